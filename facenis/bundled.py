@@ -1,0 +1,19 @@
+"""Where the bundled models are."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
+DETECTOR = DATA / "detector.onnx"
+LANDMARKS = DATA / "landmarks.onnx"
+CANONICAL = DATA / "canonical.npz"
+CROWD = DATA / "crowd.npz"
+CALIBRATIONS = DATA / "calibrations.json"
+DEMO_PEOPLE = DATA / "demo"
+PRESETS = Path(__file__).parent / "presets"
+
+
+@cache
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

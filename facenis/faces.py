@@ -1,0 +1,94 @@
+"""A face, cut from its photo: what every stage after alignment works on, and a gallery keeps."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facenis.arrays import Array, Floats
+from facenis.boxes import Box
+from facenis.geometry import (
+    FRAME_LANDMARKS,
+    FRAME_SIZE,
+    apply,
+    compose,
+    face_square,
+    resample,
+    resizing,
+    scale_of,
+    similarity,
+)
+from facenis.photos import grey_levels, levels
+
+_CROP_IN_BOXES = 1.6  # room to align again, and for a deep model's chip at any tilt
+_LARGEST_CROP = 288
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Grey or RGB pixels around one face, and the transform from the frame to those pixels.
+
+    `cropped` records that the user gave the face ready cropped, so that its margin is padding.
+    """
+
+    crop: Array
+    placement: Floats
+    cropped: bool
+
+    @classmethod
+    def cut(cls, pixels: Array, landmarks: Floats, *, others: Iterable[Box] = ()) -> "Face":
+        """The face at these landmarks. The `others` in its margin are painted out."""
+        x, y, side = face_square(landmarks)
+        whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
+        region = Box.around(x, y, side * _CROP_IN_BOXES).intersection(whole)
+        crop = pixels[region.slices].copy()
+        for other in others:
+            crop[other.slices_within(region)] = crop.mean(axis=(0, 1))
+        own = Box.around(x, y, side).intersection(region)
+        crop[own.slices_within(region)] = pixels[own.slices]
+        placement = similarity(FRAME_LANDMARKS, landmarks - [region.left, region.top])
+        return cls(*_limited(crop, placement, _LARGEST_CROP / _CROP_IN_BOXES / side), False)
+
+    @classmethod
+    def from_cropped(cls, pixels: Array) -> "Face":
+        """An image that is already a face, in the frame's framing at any size."""
+        placement = resizing(FRAME_SIZE, (pixels.shape[1], pixels.shape[0]))
+        crop, placement = _limited(pixels, placement, max(FRAME_SIZE) / min(pixels.shape[:2]))
+        down, across = (math.ceil(0.4 * length) for length in crop.shape[:2])
+        padded = cv2.copyMakeBorder(crop, down, down, across, across, cv2.BORDER_REPLICATE)
+        return cls(padded, placement + np.array([[0, 0, across], [0, 0, down]]), True)
+
+    @property
+    def landmarks(self) -> Floats:
+        """The frame's landmarks, in the crop."""
+        return apply(self.placement, FRAME_LANDMARKS)
+
+    def aligned(self, size: tuple[int, int] = FRAME_SIZE) -> Floats:
+        """The frame as grey levels in 0..255, at this (width, height)."""
+        return self._sampled(grey_levels(self.crop), resizing(size, FRAME_SIZE), size)
+
+    def chip(self, landmarks: Floats, size: tuple[int, int]) -> Floats:
+        """RGB in 0..255, framed so that the five landmarks fall near these points."""
+        chip = self._sampled(levels(self.crop), similarity(landmarks, FRAME_LANDMARKS), size)
+        return chip if chip.ndim == 3 else np.dstack([chip] * 3)
+
+    def _sampled(self, image: Floats, chip_to_frame: Floats, size: tuple[int, int]) -> Floats:
+        transform = compose(self.placement, chip_to_frame)
+        if scale_of(transform) >= 0.8:
+            return resample(image, transform, size)
+        # Enlarged linearly, pixel edges would pass for texture; and outside the logarithm,
+        # a sharp kernel rings from the lit side into the shadow.
+        log = resample(np.log1p(image), transform, size, interpolation=cv2.INTER_LANCZOS4)
+        return np.asarray(np.expm1(log).clip(0, 255))
+
+
+def _limited(crop: Array, placement: Floats, scale: float) -> tuple[Array, Floats]:
+    """Shrink a crop, and its placement with it, if `scale` is under 1."""
+    if scale >= 1:
+        return crop, placement
+    before = crop.shape[1], crop.shape[0]
+    after = max(round(before[0] * scale), 1), max(round(before[1] * scale), 1)
+    shrunk = cv2.resize(crop, after, interpolation=cv2.INTER_AREA)
+    return shrunk, compose(resizing(before, after), placement)

@@ -1,0 +1,1 @@
+"""Tables and transactions. Crops and templates are bytes here; nothing imports a vision library."""

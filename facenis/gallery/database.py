@@ -1,0 +1,147 @@
+"""Opens an SQLite file or a database URL, and runs transactions on it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from facenis.errors import GalleryError
+
+_PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
+_POSTGRES_WRITE_LOCK = 0xFACE
+
+
+def default_location() -> str:
+    default = platformdirs.user_data_path("facenis", appauthor=False) / "gallery.db"
+    return os.environ.get("FACENIS_GALLERY") or str(default)
+
+
+class Database:
+    """`path` is None for a server. `str()` is the full path, or the URL less its password."""
+
+    def __init__(self, location: str | os.PathLike[str], *, create: bool) -> None:
+        url = _parse_url(os.fspath(location))
+        self.path: Path | None = None
+        if url and url.get_backend_name() != "sqlite":
+            self._name = url.set(query={}).render_as_string(hide_password=True)
+            self.engine = self._server_engine(url)
+        else:
+            path = Path(url.database or "" if url else location).expanduser().absolute()
+            self.path, self._name = path, str(path)
+            _prepare_file(path, create)
+            self.engine = _sqlite_engine(f"{path.as_uri()}?mode=rw")
+
+    def __str__(self) -> str:
+        return self._name
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """One consistent view of the gallery."""
+        with self._explaining_failure(), self.engine.connect() as connection:
+            if self.path:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """All or nothing. Writers queue at the start, so that none fails midway for a lock."""
+        with self._explaining_failure(), self.engine.begin() as connection:
+            if self.path:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+            yield connection
+
+    def scrub(self) -> None:
+        """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
+        if self.path:
+            with self._explaining_failure(), self.engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self.path) and not all(
+            os.access(place, os.W_OK) for place in (self._name, os.path.dirname(self._name))
+        )
+
+    def move_into_memory(self) -> None:
+        """Go on with a private copy, which can be upgraded although the file cannot."""
+        memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        with self._explaining_failure(), self.engine.connect() as connection:
+            connection.connection.backup(memory)
+        self.engine.dispose()
+        # A pool of one makes threads take turns.
+        self.engine = sa.create_engine(
+            "sqlite://", creator=lambda: memory, poolclass=sa.QueuePool, pool_size=1, max_overflow=0
+        )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _server_engine(self, url: sa.URL) -> sa.Engine:
+        if url.get_backend_name() not in ("postgresql", "postgres"):
+            raise GalleryError(f"{self} is neither an SQLite nor a PostgreSQL URL")
+        try:
+            url = url.set(drivername="postgresql+psycopg")
+            return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True)
+        except ImportError:
+            raise GalleryError("PostgreSQL needs the `postgres` extra of facenis") from None
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            cause = str(error.orig).splitlines()[0]
+            if "not a database" in cause:
+                raise GalleryError(f"{self} is not a facenis gallery, or is damaged") from None
+            if "malformed" in cause:
+                cause = "it is damaged; restore a backup or an export"
+            elif "readonly" in cause:
+                cause = "it is read-only"
+            raise GalleryError(f"cannot use the gallery {self}: {cause}") from None
+
+
+def _parse_url(location: str) -> sa.URL | None:
+    try:
+        return sa.make_url(location) if "://" in location else None
+    except (exc.ArgumentError, ValueError):
+        # The text is not repeated, since it may hold a password.
+        raise GalleryError("the gallery's URL is malformed") from None
+
+
+def _prepare_file(path: Path, create: bool) -> None:
+    try:
+        if create and not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # SQLite gives its journal the mode of the file.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if path.is_dir():
+            raise GalleryError(f"{path} is a folder, but a gallery is a file")
+        if not path.is_file():
+            raise GalleryError(f"there is no gallery at {path}; enrolling someone creates one")
+    except OSError as error:
+        raise GalleryError(f"cannot use the gallery {path}: {error.strerror}") from None
+
+
+def _sqlite_engine(uri: str) -> sa.Engine:
+    # The journal is SQLite's default, not a WAL: at rest the gallery is one file, which can be
+    # copied, read from read-only media, and erased from.
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            uri, timeout=_PATIENCE_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+    return sa.create_engine(
+        "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+    )

@@ -1,0 +1,93 @@
+"""The schema as it is now. A change here needs a revision in migrations/."""
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "facenis_0001"
+"""The newest migration. Knowing it spares loading Alembic to open a current gallery."""
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("pipeline_name", Text, nullable=False),
+    Column("pipeline_stages", JSON, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    # Counts the changes, so that a long-lived reader sees at a glance whether there were any.
+    Column("generation", Integer, nullable=False),
+    Column("false_match_rate", Float),
+    Column("calibration", JSON(none_as_null=True)),
+)
+
+model_files = Table(
+    "model_files",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+people = Table(
+    "people",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("key", Text, nullable=False, unique=True),
+    Column("external_id", Text, unique=True),
+    Column("expires_on", Date),
+    sqlite_autoincrement=True,  # a removed person's number is never given out again
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), nullable=False),
+    Column("added_at", DateTime, nullable=False),
+    Column("source_name", Text),
+    Column("source_digest", Text),
+    Column("crop_digest", Text, nullable=False),
+    Column("cropped", Boolean, nullable=False),
+    Column("placement", JSON, nullable=False),
+    # Last, so that reading the columns above need not page through them.
+    Column("features", LargeBinary, nullable=False),
+    Column("crop", LargeBinary, nullable=False),
+    UniqueConstraint("person_id", "crop_digest"),
+    sqlite_autoincrement=True,
+)
+
+eigenspaces = Table(
+    "eigenspaces",
+    metadata,
+    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
+    Column("template", LargeBinary, nullable=False),
+)
+
+# People's compact descriptors, many to a row, so that 100,000 of them load in a few reads.
+descriptor_packs = Table(
+    "descriptor_packs",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("generation", Integer, nullable=False),
+    Column("descriptors", LargeBinary, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Models that are installed on request, and are not in the wheel."""

@@ -1,0 +1,51 @@
+"""What facenis answers."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+from facenis.boxes import Box
+
+Status: TypeAlias = Literal["match", "unknown", "ambiguous", "poor_quality", "no_face", "error"]
+EnrolmentStatus: TypeAlias = Literal["enrolled", "duplicate", "refused", "error"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`score` is s where about one stranger in 10**s would be this like the person."""
+
+    person: str
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One face of a photo, or a photo with no face or an error."""
+
+    path: str | None = None
+    status: Status
+    person: str | None = None
+    box: Box | None = None
+    candidates: tuple[Candidate, ...] = ()
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"candidates": [asdict(c) for c in self.candidates]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enrolment:
+    """What became of one photo offered for one person."""
+
+    path: str | None
+    status: EnrolmentStatus
+    person: str
+    box: Box | None = None
+    reason: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the gallery holds this face now."""
+        return self.status in ("enrolled", "duplicate")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

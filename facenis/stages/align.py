@@ -1,0 +1,58 @@
+"""The aligner: landmarks on the tone-mapped face, and whether it is a face at all."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facenis import bundled
+from facenis.arrays import Floats
+from facenis.boxes import Box
+from facenis.geometry import MIRRORED_LANDMARKS, apply, resample, similarity, typical_landmarks
+from facenis.stages.network import Network
+from facenis.stages.protocols import Alignment
+from facenis.stages.tone import tone_map
+
+CHIP_SIDE = 64
+CHIP_LANDMARKS = typical_landmarks(31.5, 31.5, CHIP_SIDE / 1.35)
+OFFSET_UNIT = 4
+"""The network gives each landmark's offset from `CHIP_LANDMARKS`, in this many pixels."""
+
+_HOPELESS = 0.05
+
+
+@dataclass(frozen=True)
+class LandmarkAligner:
+    """Five landmarks from a small network trained on relit faces."""
+
+    threshold: float = 0.8
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.threshold < 1:
+            raise ValueError(f"threshold must be from 0 to under 1, not {self.threshold}")
+
+    @property
+    def fingerprint(self) -> str:
+        return bundled.digest_of(bundled.LANDMARKS)
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(bundled.LANDMARKS.read_bytes)
+
+    def align(self, grey: Floats, box: Box) -> Alignment | None:
+        rough = self._look(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))
+        if rough.confidence < min(_HOPELESS, self.threshold):
+            return None
+        fine = self._look(grey, rough.landmarks)
+        return fine if fine.confidence >= self.threshold else None
+
+    def _look(self, grey: Floats, guess: Floats) -> Alignment:
+        """The network's answer, averaged with its answer for the mirror image."""
+        chip_to_image = similarity(CHIP_LANDMARKS, guess)
+        chip = tone_map(resample(grey, chip_to_image, (CHIP_SIDE, CHIP_SIDE)))
+        output = self._network(np.stack([chip, chip[:, ::-1]])[:, None])
+        plain, mirrored = CHIP_LANDMARKS + OFFSET_UNIT * output[:, :10].reshape(2, 5, 2)
+        unmirrored = mirrored[MIRRORED_LANDMARKS] * [-1, 1] + [CHIP_SIDE - 1, 0]
+        confidence, visible = 0.5 + 0.5 * np.tanh(output[:, 10:].mean(axis=0) / 2)
+        landmarks = apply(chip_to_image, (plain + unmirrored) / 2)
+        return Alignment(landmarks, float(confidence), float(visible))

@@ -1,0 +1,124 @@
+"""Detectors: where in a photo there may be a face. The aligner has the last word on each."""
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from facenis import bundled
+from facenis.arrays import Floats
+from facenis.boxes import Box, without_overlaps
+from facenis.stages.network import Network
+from facenis.stages.tone import tone_map
+
+CELL = 8
+"""The network answers once for each square of this many pixels."""
+
+FACE_SIDE = 32
+"""The middle of the octave of face sizes that the network finds at one scale."""
+
+_GAP = 2 * CELL
+_HOG_SIDE = 72
+
+
+def default_smallest_face(shape: tuple[int, ...]) -> float:
+    """46 px at 640×480, 64 px up to about two megapixels, then 1/25 of the long side."""
+    return max(min(max(shape) / 14, 64), max(shape) / 25, 24)
+
+
+@dataclass(frozen=True)
+class CnnDetector:
+    """A small network trained on relit faces."""
+
+    smallest_face: int | None = None
+    threshold: float = 0.2
+
+    def __post_init__(self) -> None:
+        if self.smallest_face is not None and self.smallest_face < 16:
+            raise ValueError(f"smallest_face must be 16 or more, not {self.smallest_face}")
+        if not 0 < self.threshold < 1:
+            raise ValueError(f"threshold must lie between 0 and 1, not {self.threshold}")
+
+    @property
+    def fingerprint(self) -> str:
+        return bundled.digest_of(bundled.DETECTOR)
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(bundled.DETECTOR.read_bytes)
+
+    def detect(self, grey: Floats) -> list[Box]:
+        smallest = self.smallest_face or default_smallest_face(grey.shape)
+        levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest)
+        mosaic, places = _pack([tone_map(level) for level in levels])
+        logits, right, down, log_side = self._network(mosaic[None, None])[0]
+
+        rows, columns = np.nonzero(logits > math.log(self.threshold / (1 - self.threshold)))
+        boxes = []
+        for index in np.argsort(-logits[rows, columns]):
+            cell = rows[index], columns[index]
+            x, y = CELL * float(cell[1] + right[cell]), CELL * float(cell[0] + down[cell])
+            side = FACE_SIDE * math.exp(log_side[cell])
+            for place in places:
+                if place.left <= x < place.right and place.top <= y < place.bottom:
+                    wide, high = grey.shape[1] / place.width, grey.shape[0] / place.height
+                    centre = (x - place.left + 0.5) * wide, (y - place.top + 0.5) * high
+                    boxes.append(Box.around(centre[0] - 0.5, centre[1] - 0.5, side * wide))
+        return [boxes[index] for index in without_overlaps(boxes, by=Box.agreement, above=0.4)]
+
+
+@dataclass(frozen=True)
+class HogDetector:
+    """dlib's frontal detector, on the tone-mapped photo."""
+
+    threshold: float = -0.3
+
+    @cached_property
+    def _local(self) -> threading.local:
+        return threading.local()
+
+    def detect(self, grey: Floats) -> list[Box]:
+        if not hasattr(self._local, "detector"):
+            import dlib  # slow to load, and no other stage needs it
+
+            self._local.detector = dlib.get_frontal_face_detector()
+        scale = _HOG_SIDE / max(64, default_smallest_face(grey.shape))
+        toned = (127.5 + 127.5 * tone_map(_shrunk(grey, scale), sigma=8)).astype(np.uint8)
+        margin = min(toned.shape) // 4  # so that a face that fills the photo fits the window
+        padded = np.pad(toned, margin, constant_values=127)
+        found = self._local.detector.run(padded, 0, self.threshold)[0]
+        centres = [(np.array([r.center().x, r.center().y]) - margin) / scale for r in found]
+        return [Box.around(*c, 0.92 * r.width() / scale) for c, r in zip(centres, found, strict=True)]
+
+
+def _shrunk(grey: Floats, scale: float) -> Floats:
+    size = max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1)
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+
+def _pyramid(grey: Floats, scale: float) -> list[Floats]:
+    """Octaves, down to where a face that overflows the photo is small enough to be found."""
+    levels = [_shrunk(grey, scale)]
+    while min(levels[-1].shape) > 0.8 * FACE_SIDE:
+        levels.append(_shrunk(levels[-1], 0.5))
+    return levels
+
+
+def _pack(levels: list[Floats]) -> tuple[Floats, list[Box]]:
+    """One image with the first level on the left and the others in a column: one network call."""
+    places = []
+    left = top = CELL
+    for level in levels:
+        places.append(Box(left, top, left + level.shape[1], top + level.shape[0]))
+        if len(places) == 1:
+            left += level.shape[1] + _GAP
+        else:
+            top += level.shape[0] + _GAP
+    shape = max(p.bottom for p in places) + CELL, max(p.right for p in places) + CELL
+    mosaic = np.zeros(shape, np.float32)
+    for level, place in zip(levels, places, strict=True):
+        mosaic[place.top : place.bottom, place.left : place.right] = level
+    return mosaic, places

@@ -1,0 +1,106 @@
+"""Matchers: how like each person's eigenspace a corrected face is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from facenis.arrays import Floats
+from facenis.nis import Eigenspace
+from facenis.nis.normalization import unit_length
+from facenis.stages.regions import RegionGrid, ShiftedRegions, grid_for
+
+_PEOPLE_AT_ONCE = 64  # keeps the working arrays in the processor's cache
+
+
+@dataclass(frozen=True)
+class NearestMatcher:
+    """The subspace method: the nearest eigenspace wins."""
+
+    def match(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
+        face = corrected.ravel()
+        distances = np.array([np.linalg.norm(space.project_out(face)) for space in eigenspaces])
+        return np.asarray(-np.log(distances / (np.linalg.norm(face) + 1e-12) + 1e-3))
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A face against several people, region by region."""
+
+    evidence: Floats
+    """(regions, people): each correlation, in standard deviations of chance."""
+
+    @property
+    def scores(self) -> Floats:
+        # A covered or shadowed region adds nothing, and takes nothing from those that fit.
+        return np.asarray(np.sqrt(np.mean(self.evidence.clip(0) ** 2, axis=0)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Template:
+    mean: Floats  # (regions, pixels)
+    span: Floats  # (rank, regions × pixels), orthonormal
+    grain: Floats  # (regions, lags)
+
+
+@dataclass(frozen=True)
+class RegionalMatcher:
+    """Correlates regions with the person's eigenspace, letting each shift with its neighbours."""
+
+    reach: float = 0.06
+    """How far a region may shift, as a share of the face's width."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.reach <= 0.15:
+            raise ValueError(f"reach must lie between 0 and 0.15, not {self.reach}")
+
+    def match(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
+        return self.compare(corrected, eigenspaces).scores
+
+    def compare(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Comparison:
+        grid = grid_for(corrected.shape, self.reach)
+        probe = ShiftedRegions(grid, corrected)
+        templates = [self._template(space, grid) for space in eigenspaces]
+        parts = [
+            _evidence(probe, templates[start : start + _PEOPLE_AT_ONCE])
+            for start in range(0, len(templates), _PEOPLE_AT_ONCE)
+        ]
+        return Comparison(np.hstack([np.empty((grid.count, 0), np.float32), *parts]))
+
+    @cached_property
+    def _templates(self) -> WeakKeyDictionary[Eigenspace, _Template]:
+        return WeakKeyDictionary()
+
+    def _template(self, space: Eigenspace, grid: RegionGrid) -> _Template:
+        if (template := self._templates.get(space)) is None:
+            # The sum over these of any second moment is its average over the person's photos.
+            moments = np.vstack([space.mean, np.sqrt(space.variances)[:, None] * space.basis])
+            span = grid.split(space.linear_basis())
+            template = self._templates[space] = _Template(
+                mean=unit_length(grid.split(space.mean)),
+                span=span.reshape(len(span), grid.count * grid.side**2),
+                grain=grid.grain(moments),
+            )
+        return template
+
+
+def _evidence(probe: ShiftedRegions, templates: list[_Template]) -> Floats:
+    # Smooth texture and long edges, such as a shadow's, correlate by chance more than fine grain
+    # does: chance has the variance Σ over lags of the two autocorrelations' product, per pixel.
+    grains = np.stack([template.grain for template in templates], axis=1)
+    chance = np.sqrt(np.einsum("rl,rpl->rp", probe.grain, grains).clip(1)) / probe.grid.side
+
+    means = np.stack([template.mean for template in templates], axis=1)
+    evidence, shifts = probe.best_fit(means, chance)
+    several = [index for index, template in enumerate(templates) if len(template.span) > 1]
+    if several:
+        fits = [_fit(templates[i], probe.at(shifts[:, i])) for i in several]
+        evidence[:, several] = probe.best_fit(np.stack(fits, axis=1), chance[:, several])[0]
+    return evidence
+
+
+def _fit(template: _Template, regions: Floats) -> Floats:
+    """The person as this probe's light would show them: its projection on their eigenspace."""
+    return unit_length(((template.span @ regions.ravel()) @ template.span).reshape(regions.shape))

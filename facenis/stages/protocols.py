@@ -1,0 +1,77 @@
+"""What each kind of stage must do. Data flows through them in the order of this file.
+
+A stage is built with its options as keyword arguments, and may be called from several threads at
+once. Grey images are float32, with levels in 0..255. A stage whose output depends on anything but
+its options, such as a model or its own version, says so in a string attribute `fingerprint`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from facenis.arrays import Floats
+from facenis.boxes import Box
+from facenis.faces import Face
+from facenis.nis import Eigenspace
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """(5, 2) landmarks: the eye corners from left to right, then the base of the nose.
+
+    `confidence` that this is a face, and the share of it that is `visible`, lie in 0..1.
+    """
+
+    landmarks: Floats
+    confidence: float = 1.0
+    visible: float = 1.0
+
+
+@runtime_checkable
+class Detector(Protocol):
+    def detect(self, grey: Floats) -> list[Box]:
+        """Rough boxes, from brows to chin, of whatever may be a face, the likeliest first."""
+
+
+@runtime_checkable
+class Aligner(Protocol):
+    def align(self, grey: Floats, box: Box) -> Alignment | None:
+        """The face in or near this box, or None if there is none."""
+
+
+@runtime_checkable
+class Corrector(Protocol):
+    @property
+    def size(self) -> tuple[int, int]:
+        """The (width, height) of the aligned faces that it wants."""
+
+    def correct(self, faces: Floats) -> Floats:
+        """Take the light out of (count, height, width) aligned faces, keeping that shape."""
+
+
+@runtime_checkable
+class Registrar(Protocol):
+    def register(self, corrected: Floats) -> Eigenspace:
+        """One person's eigenspace, from one or more (count, height, width) corrected faces."""
+
+
+@runtime_checkable
+class Matcher(Protocol):
+    def match(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
+        """How like each person a (height, width) corrected face is; higher is more alike."""
+
+
+@runtime_checkable
+class Embedder(Protocol):
+    def embed(self, face: Face) -> Floats:
+        """A vector whose cosine with another face's is high for the same person."""
+
+
+PROTOCOLS: dict[str, type] = {
+    "detect": Detector,
+    "align": Aligner,
+    "correct": Corrector,
+    "register": Registrar,
+    "match": Matcher,
+    "embed": Embedder,
+}

@@ -1,0 +1,101 @@
+"""A face as a grid of square regions, each free to shift a little."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from facenis.arrays import Array, Floats
+from facenis.nis.local import gaussian_weights
+
+_REGIONS_ACROSS = 7
+_LONGEST_LAG = 3
+_STIFFNESS = 1.6  # regions agree on a shift over about this many neighbours
+# In standard deviations of chance. A face moves smoothly; chance fits jump about.
+_COST_OF_FULL_SHIFT = 0.35
+_COST_OF_A_PIXEL_APART = 0.25
+
+
+class RegionGrid:
+    """The regions of (height, width) images, and the shifts that are tried for them."""
+
+    def __init__(self, shape: tuple[int, ...], reach: float) -> None:
+        self.shape = shape
+        self.side = max(min(shape) // _REGIONS_ACROSS, 1)
+        self.rows, self.columns = shape[0] // self.side, shape[1] // self.side
+        self.count = self.rows * self.columns
+        self.reach = round(reach * shape[1])
+        steps = np.arange(-self.reach, self.reach + 1)
+        self.shifts = np.add.outer(1j * steps, steps).ravel().astype(np.complex64)  # x + iy
+        self.shift_costs = _COST_OF_FULL_SHIFT * (abs(self.shifts) / max(self.reach, 1)) ** 2
+        self.neighbours = self._blur(_STIFFNESS)
+        self.unevenness = np.eye(self.count, dtype=np.float32) - self._blur(1.0)
+        self._close_neighbours = self._blur(0.5)
+
+    def split(self, images: Floats) -> Floats:
+        """(..., pixels) images as (..., regions, pixels of a region), each with a mean of 0."""
+        regions = self._tiles(images.reshape(*images.shape[:-1], *self.shape)).swapaxes(-3, -2)
+        regions = regions.reshape(*images.shape[:-1], self.count, self.side**2)
+        return np.asarray(regions - regions.mean(axis=-1, keepdims=True), np.float32)
+
+    def grain(self, images: Floats) -> Floats:
+        """Each region's autocorrelation at short lags, pooled over (count, pixels) images."""
+        stack = images.reshape(-1, *self.shape).astype(np.float32)
+        lag = _LONGEST_LAG
+        padded = np.pad(stack, ((0, 0), (0, lag), (lag, lag)))
+        lagged = sliding_window_view(padded, self.shape, axis=(1, 2))
+        # Opposite lags are equal, so half of them, counted twice, stand for all.
+        products = np.einsum("nabyx,nyx->abyx", lagged, stack).reshape(-1, *self.shape)[lag:]
+        totals = np.einsum("lrycx->rcl", self._tiles(products))
+        sums = self._close_neighbours @ totals.reshape(self.count, -1)
+        sums[:, 1:] *= np.sqrt(2)
+        return np.asarray(sums / (sums[:, :1] + 1e-20))
+
+    def _tiles(self, images: Floats) -> Floats:
+        kept = images[..., : self.rows * self.side, : self.columns * self.side]
+        return kept.reshape(*images.shape[:-2], self.rows, self.side, self.columns, self.side)
+
+    def _blur(self, sigma: float) -> Floats:
+        return np.kron(gaussian_weights(self.rows, sigma), gaussian_weights(self.columns, sigma))
+
+
+@lru_cache(maxsize=8)
+def grid_for(shape: tuple[int, ...], reach: float) -> RegionGrid:
+    return RegionGrid(shape, reach)
+
+
+class ShiftedRegions:
+    """Every region of one face at every shift, ready to be correlated by matrix products."""
+
+    def __init__(self, grid: RegionGrid, image: Floats) -> None:
+        self.grid = grid
+        self.grain = grid.grain(image)
+        side, reach = grid.side, grid.reach
+        padded = np.pad(image.astype(np.float32), reach, mode="reflect")
+        surroundings = sliding_window_view(padded, (side + 2 * reach,) * 2)[::side, ::side]
+        windows = sliding_window_view(surroundings, (side, side), axis=(2, 3))
+        self._regions = windows.reshape(grid.count, -1, side**2)
+        sums = self._regions @ np.ones(side**2, np.float32)
+        energies = (np.vecdot(self._regions, self._regions) - sums**2 / side**2).clip(0)
+        # The floor keeps a blank region's rounding noise from being scaled up into texture.
+        floor = 0.02 * energies.mean() + 1e-8 * np.mean(sums**2) / side**2 + 1e-30
+        self._inverse_lengths = 1 / np.sqrt(energies + floor)
+
+    def at(self, shifts: Array) -> Floats:
+        """(regions, pixels), each region at its own shift."""
+        return self._regions[np.arange(self.grid.count), shifts]
+
+    def best_fit(self, templates: Floats, chance: Floats) -> tuple[Floats, Array]:
+        """Correlations over `chance`, and the shifts that give them, both (regions, people).
+
+        `templates` are (regions, people, pixels), with each region of mean 0 and length 1.
+        """
+        evidence = templates @ self._regions.transpose(0, 2, 1)
+        evidence *= self._inverse_lengths[:, None, :]
+        evidence /= chance[:, :, None]
+        pooled = (self.grid.neighbours @ evidence.reshape(len(evidence), -1)).reshape(evidence.shape)
+        pooled -= self.grid.shift_costs
+        shifts = pooled.argmax(axis=2)
+        best = np.take_along_axis(evidence, shifts[:, :, None], axis=2)[:, :, 0]
+        apart = abs(self.grid.unevenness @ self.grid.shifts[shifts])
+        return best - _COST_OF_A_PIXEL_APART * apart, shifts

@@ -1,0 +1,21 @@
+"""What a pipeline makes of one face, and of all the faces of one person."""
+
+from dataclasses import dataclass
+
+from facenis.arrays import Floats
+from facenis.nis import Eigenspace
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A corrected face, and a unit embedding, which is empty in a pipeline with no embedder."""
+
+    corrected: Floats
+    embedding: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    eigenspace: Eigenspace
+    embedding: Floats
+    photos: int

@@ -1,0 +1,1 @@
+"""Seeded scripts that remake the models in facenis/data."""

@@ -1,0 +1,40 @@
+"""Fit the canonical eigenspaces to rendered heads. No real person goes into them."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from facenis import bundled
+from facenis.arrays import Floats
+from facenis.canonical import SIZE, CanonicalModel
+from training.heads import HeadModel, aligned_face, random_light
+
+_PEOPLE = 200
+_LIGHTS = 20
+
+
+def rendered_people(heads: HeadModel) -> Iterator[Floats]:
+    rng = np.random.default_rng(3)
+    for person in range(_PEOPLE):
+        head = heads.render(person, size=256, yaw=rng.normal(0, 3), pitch=rng.normal(0, 3))
+        landmarks = head.landmarks + rng.normal(0, 0.5, head.landmarks.shape)
+        photos = [
+            head.photograph(
+                random_light(rng), ambient=np.exp(rng.uniform(-5, -1)), gamma=rng.uniform(1, 2.2)
+            )
+            for _ in range(_LIGHTS)
+        ]
+        yield np.stack([aligned_face(photo, landmarks, SIZE) for photo in photos])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("head_model", type=Path, help="ICT-FaceKit, as .npz")
+    heads = HeadModel(parser.parse_args().head_model)
+    bundled.CANONICAL.write_bytes(CanonicalModel.train(rendered_people(heads)).to_bytes())
+
+
+if __name__ == "__main__":
+    main()

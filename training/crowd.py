@@ -1,0 +1,52 @@
+"""Find the crowded places of the deep model's space, on clean, relit and padded faces.
+
+Needs the deep model installed. Each centre is the average of many people.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from facenis import bundled
+from facenis.faces import Face
+from facenis.nis.normalization import unit_length
+from facenis.geometry import FRAME_LANDMARKS
+from facenis.photos import load_photo
+from facenis.stages.embed import CHIP_LANDMARKS, CHIP_SIZE, ResnetEmbedder, lift_shadows
+from training.heads import HeadModel
+from training.photos import add_sources, label_photos
+from training.scenes import Studio
+
+_CENTRES = 64
+_FEWEST_PEOPLE_IN_A_CENTRE = 20
+
+
+def main() -> None:
+    arguments = add_sources(argparse.ArgumentParser(description=__doc__)).parse_args()
+    photos = label_photos(arguments.people, arguments.yunet)
+    studio, embedder = Studio(HeadModel(arguments.head_model), photos, seed=4), ResnetEmbedder()
+
+    vectors, people = [], []
+    for index, photo in enumerate(photos):
+        clean = Face.cut(load_photo(photo.path).pixels, photo.landmarks)
+        if index % 2:
+            relit = studio.shade(photo.grey.astype(np.float32), photo.landmarks)
+            spoilt = Face.cut(studio.expose(relit).astype(np.uint8), photo.landmarks)
+        else:
+            relit = studio.shade(clean.aligned(), FRAME_LANDMARKS)
+            spoilt = Face.from_cropped(studio.expose(relit).astype(np.uint8))
+        for face in (clean, spoilt):
+            vectors.append(embedder.raw(lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))))
+            people.append(photo.path.parent.name)
+
+    mean = np.mean(vectors, axis=0)
+    directions = unit_length(np.array(vectors) - mean)
+    centres, labels = kmeans2(directions, _CENTRES, iter=30, minit="++", seed=4)
+    sizes = np.array([len(set(np.array(people)[labels == k])) for k in range(_CENTRES)])
+    np.savez(bundled.CROWD, mean=mean, centres=centres[sizes >= _FEWEST_PEOPLE_IN_A_CENTRE])
+
+
+if __name__ == "__main__":
+    main()
