@@ -6,5 +6,5 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
+Floats: TypeAlias = NDArray[Any]  # not narrowed, since OpenCV types every result as any number
 Mask: TypeAlias = NDArray[np.bool_]

@@ -49,9 +49,12 @@ class CanonicalModel:
             if len(faces) > 1:
                 sums["shading"].add(normalize(whole / (whole.mean(axis=0) + 0.01 / _PIXELS)))
                 sums["lighting"].add(local - local.mean(axis=0))
-        if not sums["lighting"].count:
-            raise InputError("training needs several photos of a person, in different light")
-        spaces = {name: components.eigenspace() for name, components in sums.items()}
+        if not sums["whole"].count:
+            raise InputError("no face was found to train on; for cropped faces, use --cropped")
+        spaces = {name: part.eigenspace() for name, part in sums.items() if part.count}
+        if "lighting" not in spaces:
+            # Single photos do not show what light does to one face.
+            spaces |= {"lighting": bundled_model().lighting, "shading": bundled_model().shading}
         # With more dimensions, these would span the people themselves, who could then not be told
         # apart.
         spaces["common"] = spaces["common"].truncated(sums["common"].count // 10)
@@ -73,7 +76,9 @@ class CanonicalModel:
         try:
             with np.load(io.BytesIO(content)) as arrays:
                 spaces = {
-                    name: Eigenspace(*(arrays[f"{name}_{p}"] for p in ("mean", "basis", "variances")))
+                    name: Eigenspace(
+                        *(arrays[f"{name}_{p}"] for p in ("mean", "basis", "variances"))
+                    )
                     for name in _DIMENSIONS
                 }
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:

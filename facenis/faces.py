@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -24,6 +25,8 @@ from facenis.photos import grey_levels, levels
 
 _CROP_IN_BOXES = 1.6  # room to align again, and for a deep model's chip at any tilt
 _LARGEST_CROP = 288
+_GRAINY_LEVELS = 10
+_TINY = (21, 24)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +34,13 @@ class Face:
     """Grey or RGB pixels around one face, and the transform from the frame to those pixels.
 
     `cropped` records that the user gave the face ready cropped, so that its margin is padding.
+    `visible` is the share of the face that the aligner could see.
     """
 
     crop: Array
     placement: Floats
     cropped: bool
+    visible: float = 1.0
 
     @classmethod
     def cut(cls, pixels: Array, landmarks: Floats, *, others: Iterable[Box] = ()) -> "Face":
@@ -49,13 +54,13 @@ class Face:
         own = Box.around(x, y, side).intersection(region)
         crop[own.slices_within(region)] = pixels[own.slices]
         placement = similarity(FRAME_LANDMARKS, landmarks - [region.left, region.top])
-        return cls(*_limited(crop, placement, _LARGEST_CROP / _CROP_IN_BOXES / side), False)
+        return cls(*shrunk(crop, placement, _LARGEST_CROP / _CROP_IN_BOXES / side), False)
 
     @classmethod
     def from_cropped(cls, pixels: Array) -> "Face":
         """An image that is already a face, in the frame's framing at any size."""
         placement = resizing(FRAME_SIZE, (pixels.shape[1], pixels.shape[0]))
-        crop, placement = _limited(pixels, placement, max(FRAME_SIZE) / min(pixels.shape[:2]))
+        crop, placement = shrunk(pixels, placement, max(FRAME_SIZE) / min(pixels.shape[:2]))
         down, across = (math.ceil(0.4 * length) for length in crop.shape[:2])
         padded = cv2.copyMakeBorder(crop, down, down, across, across, cv2.BORDER_REPLICATE)
         return cls(padded, placement + np.array([[0, 0, across], [0, 0, down]]), True)
@@ -65,17 +70,38 @@ class Face:
         """The frame's landmarks, in the crop."""
         return apply(self.placement, FRAME_LANDMARKS)
 
+    @property
+    def eye_span(self) -> float:
+        """Pixels between the outer corners of the eyes."""
+        return float(np.linalg.norm(self.landmarks[3] - self.landmarks[0]))
+
     def aligned(self, size: tuple[int, int] = FRAME_SIZE) -> Floats:
         """The frame as grey levels in 0..255, at this (width, height)."""
-        return self._sampled(grey_levels(self.crop), resizing(size, FRAME_SIZE), size)
+        return self._sampled(self.grey, resizing(size, FRAME_SIZE), size)
 
     def chip(self, landmarks: Floats, size: tuple[int, int]) -> Floats:
         """RGB in 0..255, framed so that the five landmarks fall near these points."""
         chip = self._sampled(levels(self.crop), similarity(landmarks, FRAME_LANDMARKS), size)
         return chip if chip.ndim == 3 else np.dstack([chip] * 3)
 
+    @cached_property
+    def grey(self) -> Floats:
+        return grey_levels(self.crop)
+
+    @cached_property
+    def level_range(self) -> tuple[float, float]:
+        """The grey levels of the face's darkest quarter, and of its brightest skin."""
+        thumbnail = resample(self.grey, compose(self.placement, resizing(_TINY, FRAME_SIZE)), _TINY)
+        ordered = np.sort(thumbnail, axis=None)
+        return float(ordered[len(ordered) // 4]), float(ordered[-len(ordered) // 50])
+
     def _sampled(self, image: Floats, chip_to_frame: Floats, size: tuple[int, int]) -> Floats:
         transform = compose(self.placement, chip_to_frame)
+        brightest = self.level_range[1]
+        if brightest < _GRAINY_LEVELS:
+            # So few grey levels are mostly rounding noise until neighbours are averaged.
+            sigma = scale_of(self.placement) * 4 / math.sqrt(max(brightest, 1))
+            image = cv2.GaussianBlur(image, (0, 0), sigma)
         if scale_of(transform) >= 0.8:
             return resample(image, transform, size)
         # Enlarged linearly, pixel edges would pass for texture; and outside the logarithm,
@@ -84,7 +110,7 @@ class Face:
         return np.asarray(np.expm1(log).clip(0, 255))
 
 
-def _limited(crop: Array, placement: Floats, scale: float) -> tuple[Array, Floats]:
+def shrunk(crop: Array, placement: Floats, scale: float) -> tuple[Array, Floats]:
     """Shrink a crop, and its placement with it, if `scale` is under 1."""
     if scale >= 1:
         return crop, placement

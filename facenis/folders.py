@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from facenis.photos import has_image_content
+import numpy as np
 
-_IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .heic .heif .hif .avif .webp .tif .tiff .bmp .gif "
-    ".pgm .ppm .pbm .pnm .jp2".split()
-)
+from facenis.photos import PhotoSource, has_image_content
+
+_IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".heic", ".heif", ".hif", ".avif", ".webp"),
+    *(".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm"),
+}
 
 
 class PhotoFinder:
@@ -20,11 +22,23 @@ class PhotoFinder:
 
     def find(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
         """Paths as given. What is not a folder is passed on, so that reading it can report why."""
-        for path in map(os.fspath, paths):
+        for path in (os.fspath(given) for given in paths):
             if os.path.isdir(path):
                 yield from self._walk(path, ancestors=frozenset())
             else:
                 yield path
+
+    def find_any(
+        self, sources: Iterable[PhotoSource | Iterable[PhotoSource]]
+    ) -> Iterator[PhotoSource]:
+        """Like `find`, for photos in memory too, and for lists of any of these."""
+        for source in sources:
+            if isinstance(source, str | os.PathLike):
+                yield from self.find([source])
+            elif isinstance(source, Iterable) and not isinstance(source, bytes | np.ndarray):
+                yield from self.find_any(source)
+            else:
+                yield source
 
     def is_photo(self, entry: os.DirEntry[str]) -> bool:
         named_as_one = Path(entry.name).suffix.lower() in _IMAGE_SUFFIXES

@@ -7,7 +7,9 @@ from facenis.errors import InputError
 LONGEST_NAME = 200
 
 # Invisible marks that come along with pasted text. Joiners stay: some scripts spell with them.
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(
+    map(ord, "\u00ad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff")
+)
 
 
 def clean_name(name: str) -> str:

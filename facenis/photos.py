@@ -56,9 +56,11 @@ def load_photo(source: PhotoSource, *, whole: bool = False) -> Photo:
             return _from_pixels(_pixels_of(ImageOps.exif_transpose(source)), whole)
     if not isinstance(source, bytes | str | os.PathLike):
         raise PhotoError(f"a photo is a path, bytes, a PIL image or an array, not {type(source)}")
-    with _explaining_failure():
-        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
-            return _decode(file, whole)
+    with (
+        _explaining_failure(),
+        io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file,
+    ):
+        return _decode(file, whole)
 
 
 def has_image_content(path: str | Path) -> bool:

@@ -1,10 +1,11 @@
-"""Chains the stages: photo → faces → features → templates → measurements."""
+"""Chains the stages: photo → faces → features → templates → scores → decision."""
 
 import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +13,12 @@ import numpy as np
 
 from facenis.arrays import Floats
 from facenis.boxes import Box, without_overlaps
+from facenis.calibration import Calibration, bundled_calibration
+from facenis.decision import Decision, Policy
 from facenis.errors import FacenisError, PipelineError
 from facenis.faces import Face
-from facenis.geometry import face_square
+from facenis.geometry import FRAME_LANDMARKS, face_square, similarity
+from facenis.measurements import Measurements, conditions_of, visible_share
 from facenis.models import store
 from facenis.nis.normalization import unit_length
 from facenis.photos import Photo, grey_levels
@@ -25,6 +29,7 @@ from facenis.templates import Features, Template
 
 # Raise it when a change to built-in code changes features, so that galleries are rebuilt.
 _FEATURES_VERSION = 1
+_SURE_OF_A_FACE = 0.8
 _SCORING_KINDS = ("correct", "register", "match", "embed")
 
 
@@ -105,26 +110,42 @@ class Pipeline:
         """The faces of a photo from left to right, or the one chosen."""
         whole = Box(0, 0, *photo.size)
         if cropped:
-            return [Sighting(Face.from_cropped(photo.pixels), whole, 1.0)]
-        grey = grey_levels(photo.pixels)
+            return [Sighting(self.realign(Face.from_cropped(photo.pixels)), whole)]
+        found = self._locate(grey_levels(photo.pixels))
+        sightings = []
+        for box, alignment in found:
+            others = [other for other, _ in found if other is not box]
+            cut = Face.cut(photo.pixels, alignment.landmarks, others=others)
+            in_photo = box.scaled(photo.reduction).intersection(whole)
+            sightings.append(Sighting(replace(cut, visible=alignment.visible), in_photo))
+        return choose(sightings, face, photo.size)
+
+    def realign(self, face: Face) -> Face:
+        """The face as this aligner sees it. One that is cropped, or not found, keeps its place."""
+        with self._blaming("align"):
+            alignment = self.aligner.align(face.grey, Box.around(*face_square(face.landmarks)))
+        if alignment is None:
+            return replace(face, visible=0.0)
+        if face.cropped or alignment.confidence < _SURE_OF_A_FACE:
+            return replace(face, visible=alignment.visible)
+        placement = similarity(FRAME_LANDMARKS, alignment.landmarks)
+        return replace(face, placement=placement, visible=alignment.visible)
+
+    def _locate(self, grey: Floats) -> list[tuple[Box, protocols.Alignment]]:
         with self._blaming("detect"):
             proposals = list(self.detector.detect(grey))
-        with self._blaming("align"):
-            found = [a for box in proposals if (a := self.aligner.align(grey, box))]
-            found.sort(key=lambda alignment: -alignment.confidence)
-            boxes = [Box.around(*face_square(alignment.landmarks)) for alignment in found]
         inside = Box(0, 0, grey.shape[1], grey.shape[0])
-        kept = without_overlaps(boxes, by=Box.overlap, above=0.5)
-        kept = sorted((i for i in kept if boxes[i].overlap(inside) > 0.3), key=lambda i: boxes[i].centre)
-        sightings = [
-            Sighting(
-                Face.cut(photo.pixels, found[i].landmarks, others=[boxes[j] for j in kept if j != i]),
-                boxes[i].scaled(photo.reduction).intersection(whole),
-                found[i].visible,
-            )
-            for i in kept
-        ]
-        return choose(sightings, face, photo.size)
+        found: list[tuple[Box, protocols.Alignment]] = []
+        with self._blaming("align"):
+            for proposal in proposals:
+                alignment = self.aligner.align(grey, proposal)
+                if alignment and alignment.confidence >= _SURE_OF_A_FACE:
+                    box = Box.around(*face_square(alignment.landmarks))
+                    if box.overlap(inside) > 0.3:
+                        found.append((box, alignment))
+        found.sort(key=lambda pair: -pair[1].confidence)
+        kept = without_overlaps([box for box, _ in found], by=Box.overlap, above=0.5)
+        return sorted((found[index] for index in kept), key=lambda pair: pair[0].centre)
 
     def describe(self, face: Face) -> Features:
         with self._blaming("correct"):
@@ -132,7 +153,8 @@ class Pipeline:
             corrected = _finite(self.corrector.correct(aligned), aligned.shape)[0]
         with self._blaming("embed"):
             embedding = np.ravel(self.embedder.embed(face) if self.embedder else [])
-            return Features(corrected, unit_length(_finite(embedding, embedding.shape)))
+            embedding = unit_length(_finite(embedding, embedding.shape))
+        return Features(corrected, embedding, conditions_of(face))
 
     def register(self, samples: Sequence[Features]) -> Template:
         with self._blaming("register"):
@@ -141,16 +163,31 @@ class Pipeline:
         embedding = unit_length(np.mean([sample.embedding for sample in samples], axis=0))
         return Template(eigenspace, embedding, len(samples))
 
-    def match(self, features: Features, templates: Sequence[Template]) -> Floats:
+    def measure(self, features: Features, templates: Sequence[Template]) -> Measurements:
+        """Compare a face with each of these people."""
         with self._blaming("match"):
             scores = self.matcher.match(features.corrected, [t.eigenspace for t in templates])
-            return _finite(scores, (len(templates),))
+            matches = _finite(scores, (len(templates),))
+        cosines = np.array([template.embedding @ features.embedding for template in templates])
+        return Measurements.of(matches, cosines, features.conditions, [t.photos for t in templates])
+
+    def search(self, features: Features, among: Mapping[str, Template], policy: Policy) -> Decision:
+        """Decide which of these people the face is, if any."""
+        if not among:
+            return Decision("unknown", reason="nobody is enrolled")
+        scores = policy.scores(self.measure(features, list(among.values())))
+        return policy.decide(list(among), scores, visible=visible_share(features.conditions))
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """The bundled calibration of these scoring stages, if there is one."""
+        return bundled_calibration(self.calibration_key)
 
     def _rehearse(self) -> None:
         """Run a made-up face through, so that stages that do not fit together fail now."""
         pixels = np.random.default_rng(0).integers(0, 256, (96, 84), np.uint8)
         features = self.describe(Face.from_cropped(pixels))
-        self.match(features, [self.register([features])])
+        self.measure(features, [self.register([features])])
 
     @contextmanager
     def _blaming(self, kind: str) -> Iterator[None]:
@@ -162,6 +199,10 @@ class Pipeline:
             table = self._parts[kind].table
             name = table.get("stage") or table["object"]
             raise PipelineError(f"the {kind} stage '{name}' failed: {error!r}") from error
+
+
+def as_pipeline(pipeline: Pipeline | str | os.PathLike[str] | None) -> Pipeline:
+    return pipeline if isinstance(pipeline, Pipeline) else Pipeline(pipeline)
 
 
 def _finite(values: Any, shape: tuple[int, ...]) -> Floats:

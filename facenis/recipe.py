@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from facenis import bundled
-from facenis.errors import PipelineError
+from facenis.errors import InputError, PipelineError
+from facenis.text import read_text
 
 KINDS = ("detect", "align", "correct", "register", "match", "embed")
 PRESETS = ("paper", "nis", "fused")
@@ -27,15 +28,12 @@ def read_recipe(preset_or_file: str | os.PathLike[str]) -> Recipe:
     """Stages that a file leaves out come from the preset that it `extends`, by default `nis`."""
     is_preset = preset_or_file in PRESETS
     path = bundled.PRESETS / f"{preset_or_file}.toml" if is_preset else Path(preset_or_file)
+    if not path.is_file():
+        choices = ", ".join(PRESETS)
+        raise PipelineError(f"there is no pipeline '{path}': choose {choices}, or a TOML file")
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise PipelineError(
-            f"there is no pipeline '{path}': choose {', '.join(PRESETS)}, or a TOML file"
-        ) from None
-    except UnicodeDecodeError:
-        raise PipelineError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
+        tables = tomllib.loads(path.read_text(encoding="utf-8") if is_preset else read_text(path))
+    except (InputError, tomllib.TOMLDecodeError) as error:
         raise PipelineError(f"cannot read the pipeline {path}: {error}") from None
 
     parent = tables.pop("extends", "nis")
@@ -44,8 +42,10 @@ def read_recipe(preset_or_file: str | os.PathLike[str]) -> Recipe:
     stages = {} if preset_or_file == "nis" else read_recipe(parent).stages
     for kind, table in tables.items():
         if kind not in KINDS:
-            raise PipelineError(f"{path} has '{kind}', but the kinds of stage are {', '.join(KINDS)}")
+            raise PipelineError(
+                f"{path} has '{kind}', but the kinds of stage are {', '.join(KINDS)}"
+            )
         if not isinstance(table, dict):
-            raise PipelineError(f"in {path}, write [{kind}] and, under it, stage = \"NAME\"")
+            raise PipelineError(f'in {path}, write [{kind}] and, under it, stage = "NAME"')
         stages[kind] = table if "stage" in table else stages.get(kind, {}) | table
     return Recipe(path.stem if is_preset else path.name, stages, path.parent)

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 from facenis.boxes import Box
 
 Status: TypeAlias = Literal["match", "unknown", "ambiguous", "poor_quality", "no_face", "error"]
-EnrolmentStatus: TypeAlias = Literal["enrolled", "duplicate", "refused", "error"]
+EnrolmentStatus: TypeAlias = Literal["enrolled", "new", "duplicate", "refused", "error"]
+"""`new` is what a dry run says in place of `enrolled`."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Enrolment:
 
     @property
     def ok(self) -> bool:
-        """Whether the gallery holds this face now."""
-        return self.status in ("enrolled", "duplicate")
+        """Whether the photo was accepted, now or earlier."""
+        return self.status not in ("refused", "error")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -14,11 +14,10 @@ FaceChoice: TypeAlias = Literal["center", "largest"] | int | None
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A face, its box in the upright photo, and the share of it that can be seen."""
+    """A face, and its box in the upright photo."""
 
     face: Face
     box: Box
-    visible: float
 
 
 def check_choice(choice: object) -> None:

@@ -12,6 +12,8 @@ class Features:
 
     corrected: Floats
     embedding: Floats
+    conditions: Floats
+    """How the face was seen: `measurements.conditions_of`."""
 
 
 @dataclass(frozen=True, eq=False)

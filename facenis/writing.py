@@ -48,5 +48,9 @@ def check_output(output: str | os.PathLike[str], inputs: Iterable[object]) -> No
         if file.read(15) == b"SQLite format 3":
             raise InputError(f"{path} is a database, perhaps a gallery: choose another output")
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and os.path.exists(source) and path.samefile(source):
+        if (
+            isinstance(source, str | os.PathLike)
+            and os.path.exists(source)
+            and path.samefile(source)
+        ):
             raise InputError(f"{path} is one of the inputs: choose another output")

@@ -4,17 +4,16 @@ Needs the deep model installed. Each centre is the average of many people.
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from facenis import bundled
 from facenis.faces import Face
-from facenis.nis.normalization import unit_length
 from facenis.geometry import FRAME_LANDMARKS
+from facenis.nis.normalization import unit_length
 from facenis.photos import load_photo
-from facenis.stages.embed import CHIP_LANDMARKS, CHIP_SIZE, ResnetEmbedder, lift_shadows
+from facenis.stages.embed import ResnetEmbedder
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos
 from training.scenes import Studio
@@ -38,7 +37,7 @@ def main() -> None:
             relit = studio.shade(clean.aligned(), FRAME_LANDMARKS)
             spoilt = Face.from_cropped(studio.expose(relit).astype(np.uint8))
         for face in (clean, spoilt):
-            vectors.append(embedder.raw(lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))))
+            vectors.append(embedder.raw(embedder.view(face)))
             people.append(photo.path.parent.name)
 
     mean = np.mean(vectors, axis=0)

@@ -30,7 +30,9 @@ def example(studio: Studio) -> Example:
     *centre, side = face_square(photo.landmarks)
     if rng.random() < 0.75:
         too_small = rng.random() < 0.08
-        scale = side / (rng.uniform(7, 14) if too_small else np.exp(rng.uniform(*np.log(_SURE_SIDES))))
+        scale = side / (
+            rng.uniform(7, 14) if too_small else np.exp(rng.uniform(*np.log(_SURE_SIDES)))
+        )
         focus = centre + rng.uniform(-0.36, 0.36, 2) * _CANVAS * scale
     else:
         # Closer up, where parts of a face, hands and clothes are all background.

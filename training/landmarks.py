@@ -5,15 +5,13 @@ Run it after `training.detector`, whose mistakes it learns to turn down.
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from facenis import bundled
 from facenis.arrays import Array, Floats
 from facenis.boxes import Box
-from facenis.geometry import FRAME_SIZE, face_square, resample, similarity
-from facenis.geometry import FRAME_LANDMARKS, apply
+from facenis.geometry import FRAME_LANDMARKS, FRAME_SIZE, apply, face_square, resample, similarity
 from facenis.stages.align import CHIP_LANDMARKS, CHIP_SIDE, OFFSET_UNIT
 from facenis.stages.detect import CnnDetector
 from facenis.stages.tone import tone_map
@@ -106,11 +104,13 @@ def loss_of(output: Tensor, truth: Tensor) -> Tensor:
     misses = (output[:, :10] - truth[:, :10]).view(-1, 5, 2).square().sum(dim=2)
     misplacement = ((misses + 1e-3).sqrt().mean(dim=1) * has_landmarks).mean()
     judge = functional.binary_cross_entropy_with_logits
-    return 2 * misplacement + judge(output[:, 10], is_face, is_known) + judge(output[:, 11], visible)
+    return (
+        2 * misplacement + judge(output[:, 10], is_face, is_known) + judge(output[:, 11], visible)
+    )
 
 
 def main() -> None:
-    studio, steps = prepare(__doc__, steps=20_000, seed=2)
+    studio, steps = prepare(__doc__, steps=24_000, seed=2)
     decoys = find_decoys(studio)
     print(f"{len(decoys)} decoys", flush=True)
 

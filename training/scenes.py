@@ -4,7 +4,14 @@ import cv2
 import numpy as np
 
 from facenis.arrays import Floats
-from facenis.geometry import FRAME_LANDMARKS, MIRRORED_LANDMARKS, apply, invert, resample, similarity
+from facenis.geometry import (
+    FRAME_LANDMARKS,
+    MIRRORED_LANDMARKS,
+    apply,
+    invert,
+    resample,
+    similarity,
+)
 from training.heads import HeadModel, random_light
 from training.photos import LabelledPhoto
 
@@ -61,9 +68,11 @@ class Studio:
             return chip
         maps, head_landmarks = self._shadings[rng.integers(len(self._shadings))]
         to_head = similarity(landmarks + rng.normal(0, len(chip) / 150, 2), head_landmarks)
-        direct, outline = cv2.split(cv2.warpAffine(
-            maps, to_head, chip.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        ))
+        direct, outline = cv2.split(
+            cv2.warpAffine(
+                maps, to_head, chip.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            )
+        )
         backlit = rng.random() < 0.15
         strength = _log_uniform(rng, 0.002, 0.05) if backlit else 1
         light = (strength * direct + _log_uniform(rng, 0.008, 0.3) * strength**0.3) ** rng.uniform(

@@ -1,4 +1,4 @@
-"""Opens an SQLite file or a database URL, and runs transactions on it."""
+"""Opens an SQLite file, and runs transactions on it."""
 
 import os
 import sqlite3
@@ -13,63 +13,56 @@ from sqlalchemy import exc
 from facenis.errors import GalleryError
 
 _PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
-_POSTGRES_WRITE_LOCK = 0xFACE
+_URL_START = "sqlite:///"
 
 
-def default_location() -> str:
-    default = platformdirs.user_data_path("facenis", appauthor=False) / "gallery.db"
-    return os.environ.get("FACENIS_GALLERY") or str(default)
+def path_of(location: str | os.PathLike[str] | None) -> Path:
+    """The full path of a gallery; by default FACENIS_GALLERY, or in the user's data folder."""
+    if location is None:
+        default = platformdirs.user_data_path("facenis", appauthor=False) / "gallery.db"
+        location = os.environ.get("FACENIS_GALLERY") or default
+    text = os.fspath(location)
+    if "://" in text and not text.startswith(_URL_START):
+        # The text is not repeated, since it may hold a password.
+        raise GalleryError(f"a gallery is an SQLite file: give a path, or {_URL_START}PATH")
+    return Path(text.removeprefix(_URL_START)).expanduser().absolute()
 
 
 class Database:
-    """`path` is None for a server. `str()` is the full path, or the URL less its password."""
+    """A gallery's file, named by its path or by an `sqlite:///` URL."""
 
-    def __init__(self, location: str | os.PathLike[str], *, create: bool) -> None:
-        url = _parse_url(os.fspath(location))
-        self.path: Path | None = None
-        if url and url.get_backend_name() != "sqlite":
-            self._name = url.set(query={}).render_as_string(hide_password=True)
-            self.engine = self._server_engine(url)
-        else:
-            path = Path(url.database or "" if url else location).expanduser().absolute()
-            self.path, self._name = path, str(path)
-            _prepare_file(path, create)
-            self.engine = _sqlite_engine(f"{path.as_uri()}?mode=rw")
+    def __init__(self, location: str | os.PathLike[str] | None, *, create: bool) -> None:
+        self.path = path_of(location)
+        _prepare_file(self.path, create)
+        self.engine = _sqlite_engine(f"{self.path.as_uri()}?mode=rw")
+        self.in_memory = False
 
     def __str__(self) -> str:
-        return self._name
+        return str(self.path)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """One consistent view of the gallery."""
         with self._explaining_failure(), self.engine.connect() as connection:
-            if self.path:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+            connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """All or nothing. Writers queue at the start, so that none fails midway for a lock."""
         with self._explaining_failure(), self.engine.begin() as connection:
-            if self.path:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def scrub(self) -> None:
         """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
-        if self.path:
-            with self._explaining_failure(), self.engine.connect() as connection:
-                connection.exec_driver_sql("VACUUM")
+        with self._explaining_failure(), self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
 
     @property
     def is_read_only(self) -> bool:
-        return bool(self.path) and not all(
-            os.access(place, os.W_OK) for place in (self._name, os.path.dirname(self._name))
-        )
+        """SQLite needs the folder too, for its journal."""
+        return not all(os.access(place, os.W_OK) for place in (self.path, self.path.parent))
 
     def move_into_memory(self) -> None:
         """Go on with a private copy, which can be upgraded although the file cannot."""
@@ -77,6 +70,7 @@ class Database:
         with self._explaining_failure(), self.engine.connect() as connection:
             connection.connection.backup(memory)
         self.engine.dispose()
+        self.in_memory = True
         # A pool of one makes threads take turns.
         self.engine = sa.create_engine(
             "sqlite://", creator=lambda: memory, poolclass=sa.QueuePool, pool_size=1, max_overflow=0
@@ -84,15 +78,6 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
-
-    def _server_engine(self, url: sa.URL) -> sa.Engine:
-        if url.get_backend_name() not in ("postgresql", "postgres"):
-            raise GalleryError(f"{self} is neither an SQLite nor a PostgreSQL URL")
-        try:
-            url = url.set(drivername="postgresql+psycopg")
-            return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True)
-        except ImportError:
-            raise GalleryError("PostgreSQL needs the `postgres` extra of facenis") from None
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -107,14 +92,6 @@ class Database:
             elif "readonly" in cause:
                 cause = "it is read-only"
             raise GalleryError(f"cannot use the gallery {self}: {cause}") from None
-
-
-def _parse_url(location: str) -> sa.URL | None:
-    try:
-        return sa.make_url(location) if "://" in location else None
-    except (exc.ArgumentError, ValueError):
-        # The text is not repeated, since it may hold a password.
-        raise GalleryError("the gallery's URL is malformed") from None
 
 
 def _prepare_file(path: Path, create: bool) -> None:

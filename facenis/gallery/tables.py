@@ -55,6 +55,7 @@ people = Table(
     Column("key", Text, nullable=False, unique=True),
     Column("external_id", Text, unique=True),
     Column("expires_on", Date),
+    Column("generation", Integer, nullable=False),  # when the eigenspace last changed
     sqlite_autoincrement=True,  # a removed person's number is never given out again
 )
 
@@ -68,6 +69,7 @@ samples = Table(
     Column("source_digest", Text),
     Column("crop_digest", Text, nullable=False),
     Column("cropped", Boolean, nullable=False),
+    Column("visible", Float, nullable=False),
     Column("placement", JSON, nullable=False),
     # Last, so that reading the columns above need not page through them.
     Column("features", LargeBinary, nullable=False),
@@ -81,13 +83,4 @@ eigenspaces = Table(
     metadata,
     Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
     Column("template", LargeBinary, nullable=False),
-)
-
-# People's compact descriptors, many to a row, so that 100,000 of them load in a few reads.
-descriptor_packs = Table(
-    "descriptor_packs",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("generation", Integer, nullable=False),
-    Column("descriptors", LargeBinary, nullable=False),
 )

@@ -19,7 +19,7 @@ _LEVELS = [(32, 3), (64, 4), (128, 3), (256, 3), (256, 1)]  # channels, residual
 def to_onnx(weights: bytes) -> bytes:
     """From the bytes of dlib's .dat file to a graph from RGB chips in 0..255 to 128 numbers."""
     graph = _Graph(_layer_parameters(weights))
-    flow = graph.node("Sub", "chip", np.float32(_AVERAGE_RGB).reshape(1, 3, 1, 1))
+    flow = graph.node("Sub", "chip", np.array(_AVERAGE_RGB, np.float32).reshape(1, 3, 1, 1))
     flow = graph.node("Mul", flow, np.full((1, 3, 1, 1), 1 / 256, np.float32))
     flow = graph.node("Relu", graph.convolution(flow, 3, 32, kernel=7, stride=2))
     flow = graph.node("MaxPool", flow, kernel_shape=[3, 3], strides=[2, 2])

@@ -8,11 +8,13 @@ from facenis.nis.correction import Correction, correct, relative_residue
 from facenis.nis.eigenspace import Eigenspace
 from facenis.nis.local import local_nis
 from facenis.nis.normalization import normalize
+from facenis.nis.robust import correct_robustly
 
 __all__ = [
     "Correction",
     "Eigenspace",
     "correct",
+    "correct_robustly",
     "local_nis",
     "normalize",
     "relative_residue",

@@ -69,11 +69,11 @@ def check_settings(threshold: float, max_iterations: int) -> None:
         raise ValueError(f"max_iterations must be 1 or more, not {max_iterations}")
 
 
-def residue_against(images: Floats, reconstruction: Floats) -> Floats:
-    floor = _DARKEST_RECONSTRUCTION / images.shape[-1]
-    return np.asarray((images - reconstruction) / np.maximum(reconstruction, floor))
+def residue_against(images: Floats, reconstruction: Floats, *, darkest: float) -> Floats:
+    return np.asarray((images - reconstruction) / np.maximum(reconstruction, darkest))
 
 
 def _shifted_residue(images: Floats, reconstruction: Floats) -> Floats:
-    residue = residue_against(images, reconstruction)
+    darkest = _DARKEST_RECONSTRUCTION / images.shape[-1]
+    residue = residue_against(images, reconstruction, darkest=darkest)
     return np.asarray(residue - np.median(residue, axis=-1, keepdims=True))

@@ -25,12 +25,6 @@ _HOPELESS = 0.05
 class LandmarkAligner:
     """Five landmarks from a small network trained on relit faces."""
 
-    threshold: float = 0.8
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.threshold < 1:
-            raise ValueError(f"threshold must be from 0 to under 1, not {self.threshold}")
-
     @property
     def fingerprint(self) -> str:
         return bundled.digest_of(bundled.LANDMARKS)
@@ -41,10 +35,9 @@ class LandmarkAligner:
 
     def align(self, grey: Floats, box: Box) -> Alignment | None:
         rough = self._look(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))
-        if rough.confidence < min(_HOPELESS, self.threshold):
+        if rough.confidence < _HOPELESS:
             return None
-        fine = self._look(grey, rough.landmarks)
-        return fine if fine.confidence >= self.threshold else None
+        return self._look(grey, rough.landmarks)
 
     def _look(self, grey: Floats, guess: Floats) -> Alignment:
         """The network's answer, averaged with its answer for the mirror image."""

@@ -46,12 +46,12 @@ def from_table(
 
 
 def from_object(kind: str, stage: object) -> Assembled:
-    table = {"object": type(_checked(kind, stage)).__qualname__}
     fields = dataclasses.fields(stage) if dataclasses.is_dataclass(stage) else ()
     values = {f.name: getattr(stage, f.name) for f in fields}
-    plain = {k: v for k, v in values.items() if isinstance(v, bool | int | float | str | tuple)}
+    plain = {k: v for k, v in values.items() if isinstance(v, bool | int | float | str)}
     digests = {k: v.digest for k, v in values.items() if isinstance(v, ModelFile)}
-    return Assembled(stage, table, plain | digests | table)
+    table = {"object": type(_checked(kind, stage)).__qualname__} | plain | digests
+    return Assembled(stage, table, table)
 
 
 def _checked(kind: str, stage: object) -> object:

@@ -90,8 +90,8 @@ class HogDetector:
         margin = min(toned.shape) // 4  # so that a face that fills the photo fits the window
         padded = np.pad(toned, margin, constant_values=127)
         found = self._local.detector.run(padded, 0, self.threshold)[0]
-        centres = [(np.array([r.center().x, r.center().y]) - margin) / scale for r in found]
-        return [Box.around(*c, 0.92 * r.width() / scale) for c, r in zip(centres, found, strict=True)]
+        squares = [(r.center().x - margin, r.center().y - margin, 0.92 * r.width()) for r in found]
+        return [Box.around(x / scale, y / scale, side / scale) for x, y, side in squares]
 
 
 def _shrunk(grey: Floats, scale: float) -> Floats:

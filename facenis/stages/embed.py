@@ -55,9 +55,13 @@ class ResnetEmbedder:
         """The network's own 128 numbers for an RGB chip."""
         return np.asarray(self.network(chip.transpose(2, 0, 1)[None])[0])
 
+    def view(self, face: Face) -> Floats:
+        """The chip that the network is shown."""
+        return lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))
+
     def embed(self, face: Face) -> Floats:
         mean, centres = self._crowd
-        vector = unit_length(self.raw(lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))) - mean)
+        vector = unit_length(self.raw(self.view(face)) - mean)
         # Faces in a crowded part of the space, such as all dark or padded ones, are near
         # everyone. Take away what the face shares with the crowds around it.
         nearness = np.exp(_SHARPNESS * unit_length(centres) @ vector)

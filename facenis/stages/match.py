@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from facenis.arrays import Floats
+from facenis.arrays import Floats, Mask
 from facenis.nis import Eigenspace
 from facenis.nis.normalization import unit_length
 from facenis.stages.regions import RegionGrid, ShiftedRegions, grid_for
@@ -23,19 +23,6 @@ class NearestMatcher:
         face = corrected.ravel()
         distances = np.array([np.linalg.norm(space.project_out(face)) for space in eigenspaces])
         return np.asarray(-np.log(distances / (np.linalg.norm(face) + 1e-12) + 1e-3))
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """A face against several people, region by region."""
-
-    evidence: Floats
-    """(regions, people): each correlation, in standard deviations of chance."""
-
-    @property
-    def scores(self) -> Floats:
-        # A covered or shadowed region adds nothing, and takes nothing from those that fit.
-        return np.asarray(np.sqrt(np.mean(self.evidence.clip(0) ** 2, axis=0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +44,17 @@ class RegionalMatcher:
             raise ValueError(f"reach must lie between 0 and 0.15, not {self.reach}")
 
     def match(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
-        return self.compare(corrected, eigenspaces).scores
+        # A covered or shadowed region adds nothing, and takes nothing from those that fit.
+        evidence = self.evidence(corrected, eigenspaces).clip(0)
+        return np.asarray(np.sqrt(np.mean(evidence**2, axis=0)))
 
-    def compare(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Comparison:
+    def ignored(self, corrected: Floats, eigenspace: Eigenspace) -> Mask:
+        """The pixels of the regions that add nothing to this person's score."""
+        grid = grid_for(corrected.shape, self.reach)
+        return ~grid.spread(self.evidence(corrected, [eigenspace])[:, 0] > 0)
+
+    def evidence(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
+        """(regions, people): each correlation, in standard deviations of chance."""
         grid = grid_for(corrected.shape, self.reach)
         probe = ShiftedRegions(grid, corrected)
         templates = [self._template(space, grid) for space in eigenspaces]
@@ -67,7 +62,7 @@ class RegionalMatcher:
             _evidence(probe, templates[start : start + _PEOPLE_AT_ONCE])
             for start in range(0, len(templates), _PEOPLE_AT_ONCE)
         ]
-        return Comparison(np.hstack([np.empty((grid.count, 0), np.float32), *parts]))
+        return np.hstack([np.empty((grid.count, 0), np.float32), *parts])
 
     @cached_property
     def _templates(self) -> WeakKeyDictionary[Eigenspace, _Template]:

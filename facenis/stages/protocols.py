@@ -20,6 +20,7 @@ class Alignment:
     """(5, 2) landmarks: the eye corners from left to right, then the base of the nose.
 
     `confidence` that this is a face, and the share of it that is `visible`, lie in 0..1.
+    A detection with a confidence under 0.8 is dropped.
     """
 
     landmarks: Floats
@@ -36,7 +37,7 @@ class Detector(Protocol):
 @runtime_checkable
 class Aligner(Protocol):
     def align(self, grey: Floats, box: Box) -> Alignment | None:
-        """The face in or near this box, or None if there is none."""
+        """The face in or near this box, or None if there is clearly none."""
 
 
 @runtime_checkable

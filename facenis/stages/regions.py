@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facenis.arrays import Array, Floats
+from facenis.arrays import Array, Floats, Mask
 from facenis.nis.local import gaussian_weights
 
 _REGIONS_ACROSS = 7
@@ -37,6 +37,13 @@ class RegionGrid:
         regions = self._tiles(images.reshape(*images.shape[:-1], *self.shape)).swapaxes(-3, -2)
         regions = regions.reshape(*images.shape[:-1], self.count, self.side**2)
         return np.asarray(regions - regions.mean(axis=-1, keepdims=True), np.float32)
+
+    def spread(self, marks: Mask) -> Mask:
+        """One mark for each region, as an image."""
+        image = np.zeros(self.shape, bool)
+        tiles = np.kron(marks.reshape(self.rows, self.columns), np.ones((self.side,) * 2, bool))
+        image[: len(tiles), : tiles.shape[1]] = tiles
+        return image
 
     def grain(self, images: Floats) -> Floats:
         """Each region's autocorrelation at short lags, pooled over (count, pixels) images."""
@@ -93,7 +100,9 @@ class ShiftedRegions:
         evidence = templates @ self._regions.transpose(0, 2, 1)
         evidence *= self._inverse_lengths[:, None, :]
         evidence /= chance[:, :, None]
-        pooled = (self.grid.neighbours @ evidence.reshape(len(evidence), -1)).reshape(evidence.shape)
+        pooled = (self.grid.neighbours @ evidence.reshape(len(evidence), -1)).reshape(
+            evidence.shape
+        )
         pooled -= self.grid.shift_costs
         shifts = pooled.argmax(axis=2)
         best = np.take_along_axis(evidence, shifts[:, :, None], axis=2)[:, :, 0]

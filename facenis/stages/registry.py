@@ -35,7 +35,8 @@ class Option:
             if value not in (choices := typing.get_args(kinds[0])):
                 raise ValueError(f"{self.name} must be one of {choices}, not {value!r}")
         elif set(kinds) <= {bool, int, float, str}:
-            if type(value) not in kinds and not (type(value) is int and float in kinds):
+            accepted = [*kinds, int] if float in kinds else kinds
+            if type(value) not in accepted:
                 raise ValueError(f"{self.name} must be of type {kinds[0].__name__}, not {value!r}")
 
     def _alternatives(self) -> list[Any]:
@@ -62,7 +63,7 @@ class Plugin:
     @property
     def factory(self) -> Callable[..., object]:
         try:
-            return self.entry_point.load()  # type: ignore[no-any-return]
+            return self.entry_point.load()
         except Exception as error:
             raise PipelineError(f"{self} from {self.origin} cannot be loaded: {error}") from error
 
@@ -120,5 +121,6 @@ def find_plugin(kind: str, name: object) -> Plugin:
 
 
 @cache
-def _entry_points() -> metadata.EntryPoints:
+def _entry_points() -> Any:
+    """Read once: each call scans every installed package."""
     return metadata.entry_points()

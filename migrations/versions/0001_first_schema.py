@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, nullable=False, unique=True),
         sa.Column("external_id", sa.Text, unique=True),
         sa.Column("expires_on", sa.Date),
+        sa.Column("generation", sa.Integer, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -41,6 +42,7 @@ def upgrade() -> None:
         sa.Column("source_digest", sa.Text),
         sa.Column("crop_digest", sa.Text, nullable=False),
         sa.Column("cropped", sa.Boolean, nullable=False),
+        sa.Column("visible", sa.Float, nullable=False),
         sa.Column("placement", sa.JSON, nullable=False),
         sa.Column("features", sa.LargeBinary, nullable=False),
         sa.Column("crop", sa.LargeBinary, nullable=False),
@@ -51,12 +53,6 @@ def upgrade() -> None:
         "eigenspaces",
         sa.Column("person_id", sa.Integer, _person(), primary_key=True),
         sa.Column("template", sa.LargeBinary, nullable=False),
-    )
-    op.create_table(
-        "descriptor_packs",
-        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-        sa.Column("generation", sa.Integer, nullable=False),
-        sa.Column("descriptors", sa.LargeBinary, nullable=False),
     )
 
 

@@ -1,0 +1,3 @@
+from facenis.cli import main
+
+main()

@@ -1,0 +1,101 @@
+"""Refits a gallery's calibration to its own people, and to photos of strangers."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from facenis import packing
+from facenis.engine import Engine
+from facenis.errors import GalleryError, PhotoError
+from facenis.fitting import Trials, refit_calibration
+from facenis.identification import Query, path_given
+from facenis.measurements import Measurements
+from facenis.photos import PhotoSource
+from facenis.workers import Progress, ordered_map, reporting
+
+_SAMPLES_OF_A_PERSON = 20  # more of one face say little more about strangers
+_MOST_PAIRS = 5_000_000
+_FEWEST_PAIRS = 20
+_SURELY_THE_SAME = 4  # above the threshold
+
+
+@dataclass(frozen=True)
+class CalibrationReport:
+    false_match_rate: float
+    faces: int
+    """How many faces were searched for as strangers."""
+    faces_needed: int
+    """How many would show that rate directly."""
+    pairs_left_out: int
+    """Pairs of "different" people so alike that they must be one."""
+    unreadable: tuple[str, ...]
+
+    @property
+    def supported(self) -> bool:
+        return self.faces >= self.faces_needed
+
+
+def calibrate(
+    engine: Engine,
+    strangers: Iterable[PhotoSource],
+    query: Query,
+    *,
+    workers: int | None,
+    progress: Progress | None,
+) -> CalibrationReport:
+    """Each sample is a stranger to everyone else. Nothing is kept but the fitted numbers."""
+    gallery = engine.snapshot()
+    pipeline, policy = gallery.pipeline, gallery.policy(query.false_match_rate)
+    people = gallery.by_id
+    if not people:
+        raise GalleryError("nobody is enrolled, so there is nothing to calibrate")
+
+    def of_person(person_id: int) -> list[Measurements]:
+        with engine.store.reading() as reader:
+            stored = reader.features(person_id)[:_SAMPLES_OF_A_PERSON]
+        others = [template for number, template in people.items() if number != person_id]
+        return [pipeline.measure(packing.unpack_features(f), others) for f in stored if others]
+
+    def of_stranger(photo: PhotoSource) -> list[Measurements] | str:
+        try:
+            faces = [pipeline.describe(s.face) for s in query.sightings(pipeline, photo)]
+        except PhotoError as error:
+            return f"{path_given(photo) or 'a photo'}: {error}"
+        return [pipeline.measure(features, list(people.values())) for features in faces]
+
+    photos, owners = list(strangers), list(people)[: max(_MOST_PAIRS // len(people) // 4, 1)]
+    total = len(owners) + len(photos)
+    own = list(reporting(ordered_map(of_person, owners, workers), total, progress))
+    read = list(
+        reporting(ordered_map(of_stranger, photos, workers), total, progress, start=len(own))
+    )
+    searches = [search for found in own + read if not isinstance(found, str) for search in found]
+    if sum(map(len, searches)) < _FEWEST_PAIRS:
+        raise GalleryError(
+            f"too few photos to calibrate: they make {sum(map(len, searches))} pairs of different "
+            f"people, and {_FEWEST_PAIRS} is the least; enrol more people, or add --strangers"
+        )
+
+    pairs, known = Measurements.joined(searches), pipeline.calibration
+    same = np.zeros(len(pairs), bool)
+    if known:
+        same = known.score(pairs) > policy.threshold(len(people)) + _SURELY_THE_SAME
+    report = CalibrationReport(
+        false_match_rate=policy.false_match_rate,
+        faces=len(searches),
+        faces_needed=math.ceil(3 / policy.false_match_rate),
+        pairs_left_out=int(same.sum()),
+        unreadable=tuple(found for found in read if isinstance(found, str)),
+    )
+    if same.mean() > 0.25:
+        raise GalleryError("many of these “different” people are the same: run `gallery audit`")
+    calibration = refit_calibration(
+        Trials(pairs, same), known, has_embedder=bool(pipeline.embedder), enough=report.supported
+    )
+    with engine.writing(pipeline) as writer:
+        writer.change_settings(calibration=calibration.to_dict())
+        if query.false_match_rate is not None:
+            writer.change_settings(false_match_rate=query.false_match_rate)
+    return report

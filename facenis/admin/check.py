@@ -1,0 +1,40 @@
+"""Whether everything in a gallery is whole and consistent. Changes nothing."""
+
+import hashlib
+from collections.abc import Iterator
+
+from facenis import packing
+from facenis.errors import GalleryError
+from facenis.gallery.records import Person
+from facenis.gallery.store import Store
+from facenis.gallery.transactions import Reader
+
+
+def check(store: Store) -> list[str]:
+    """What is wrong; empty for a sound gallery."""
+    faults: list[str] = []
+    try:
+        with store.reading() as reader:
+            faults += reader.storage_faults()
+            reader.settings()
+            for digest, content in reader.model_files().items():
+                if hashlib.sha256(content).hexdigest() != digest:
+                    faults.append("a stored model file is damaged")
+            templates = reader.templates(changed_after=-1)
+            for person in reader.people():
+                own = _faults_of(reader, person, templates.get(person.id))
+                faults += [f"{person.name}: {fault}" for fault in own]
+    except GalleryError as error:
+        faults.append(str(error))
+    return faults
+
+
+def _faults_of(reader: Reader, person: Person, template: bytes | None) -> Iterator[str]:
+    try:
+        for sample in reader.samples(person.id):
+            packing.unpack_face(sample)
+            packing.unpack_features(sample.features)
+        if template is None or packing.unpack_template(template).photos != person.samples:
+            yield "the template does not fit the samples: `facenis gallery rebuild` remakes it"
+    except GalleryError as error:
+        yield str(error)

@@ -1,0 +1,37 @@
+"""Changes to who is enrolled that need no pipeline."""
+
+from datetime import date
+
+from facenis.errors import GalleryError
+from facenis.gallery.store import Store
+
+
+def rename(store: Store, name: str, new_name: str) -> None:
+    with store.writing() as writer:
+        person, holder = writer.person(name), writer.find(new_name)
+        if holder and holder.id != person.id:
+            raise GalleryError(
+                f"{holder.name} is already enrolled; if they are one person, use `gallery merge`"
+            )
+        writer.change_person(person.id, name=new_name)
+    store.database.scrub()
+
+
+def expire(store: Store, name: str, day: date | None) -> None:
+    with store.writing() as writer:
+        writer.change_person(writer.person(name).id, expires_on=day)
+
+
+def remove(store: Store, name: str) -> None:
+    with store.writing() as writer:
+        writer.remove_person(writer.person(name).id)
+    store.database.scrub()
+
+
+def purge(store: Store) -> list[str]:
+    with store.writing() as writer:
+        expired = [person for person in writer.people() if person.is_expired(date.today())]
+        for person in expired:
+            writer.remove_person(person.id)
+    store.database.scrub()
+    return [person.name for person in expired]

@@ -1,0 +1,37 @@
+"""Changes to a person's samples, after which their template is remade."""
+
+from facenis.engine import Engine, refit
+from facenis.errors import GalleryError
+
+
+def merge(engine: Engine, name: str, into: str) -> None:
+    """`into` keeps its name and id, and takes the earlier of the two expiry dates."""
+    pipeline = engine.pipeline
+    with engine.writing(pipeline) as writer:
+        source, target = writer.person(name), writer.person(into)
+        if source.id == target.id:
+            raise GalleryError(f"{source.name} cannot be merged into themselves")
+        writer.add_samples(target.id, writer.samples(source.id))
+        writer.remove_person(source.id)
+        writer.change_person(
+            target.id,
+            expires_on=min(filter(None, (source.expires_on, target.expires_on)), default=None),
+            external_id=target.external_id or source.external_id,
+        )
+        refit(writer, pipeline, target.id)
+    engine.store.database.scrub()
+
+
+def remove_sample(engine: Engine, name: str, sample_id: int) -> None:
+    pipeline = engine.pipeline
+    with engine.writing(pipeline) as writer:
+        person = writer.person(name)
+        numbers = [sample.id for sample in writer.samples(person.id)]
+        if sample_id not in numbers:
+            listed = ", ".join(map(str, numbers))
+            raise GalleryError(f"{person.name} has no sample {sample_id}, only {listed}")
+        if len(numbers) == 1:
+            raise GalleryError(f"that is the only sample of {person.name}: remove the person")
+        writer.remove_sample(sample_id)
+        refit(writer, pipeline, person.id)
+    engine.store.database.scrub()

@@ -1,0 +1,28 @@
+"""The command line: parse, call the library, print. Commands import the library when they run."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+
+from facenis.cli.app import app
+from facenis.cli.output import MessageHandler, say
+from facenis.errors import FacenisError, PhotoError
+
+
+def main() -> None:
+    # Work is spread over photos. These libraries' own threads would only compete with that.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    # What is wrong with a photo is reported in its result.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    warnings.filterwarnings("ignore", module="PIL")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", line_buffering=True)
+    logging.getLogger("facenis").addHandler(MessageHandler())
+    try:
+        app(prog_name="facenis")
+    except FacenisError as error:
+        say(f"Error: {error}")
+        sys.exit(1 if isinstance(error, PhotoError) else 2)

@@ -1,0 +1,94 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facenis.errors import InputError
+from facenis.rates import parse_rate
+
+if TYPE_CHECKING:
+    from facenis.api import Gallery
+    from facenis.sightings import FaceChoice
+
+
+class Format(StrEnum):
+    table = "table"
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+def _as_usage_error(text: str) -> float:
+    try:
+        return parse_rate(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The person's name.")]
+Photo = Annotated[str, typer.Argument(metavar="PHOTO", help="A photo of one face.")]
+GalleryPath = Annotated[
+    str | None,
+    typer.Option(
+        "--gallery",
+        metavar="PATH",
+        help="The gallery's file. Default: FACENIS_GALLERY, or else in the user's data folder.",
+    ),
+]
+PipelineName = Annotated[
+    str | None,
+    typer.Option(
+        "--pipeline",
+        metavar="NAME|FILE",
+        help="paper, nis, fused or a TOML file. A gallery keeps the one that it is created with: "
+        "by default fused if the deep model is installed, or else nis.",
+    ),
+]
+Cropped = Annotated[bool, typer.Option("--cropped", help="Each image is already a face.")]
+FaceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--face", metavar="center|largest|N", help="Use one face; N counts from 1, from the left."
+    ),
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print results.")]
+Top = Annotated[int, typer.Option(min=1, metavar="K", help="How many candidates to list.")]
+Rate = Annotated[
+    float | None,
+    typer.Option(
+        "--false-match-rate",
+        parser=_as_usage_error,
+        metavar="RATE",
+        help="The share of strangers that may be named, as 0.005 or 0.5%. "
+        "Default: the gallery's own, or else 0.5%.",
+    ),
+]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: every core.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; change nothing.")]
+Picture = Annotated[
+    Path, typer.Option("--output", "-o", metavar="OUT.png", help="Where to write the picture.")
+]
+
+
+def face_choice(text: str | None) -> "FaceChoice":
+    word = (text or "").casefold()
+    if text is None:
+        return None
+    if word in ("center", "centre"):
+        return "center"
+    if word == "largest":
+        return "largest"
+    if word.isdecimal() and int(word) >= 1:
+        return int(word)
+    raise InputError(f"--face must be center, largest or a number from 1, not '{text}'")
+
+
+def open_gallery(
+    path: str | None, pipeline: str | None = None, *, create: bool = False
+) -> "Gallery":
+    from facenis.api import Gallery
+
+    return Gallery(path, create=create, pipeline=pipeline)

@@ -1,0 +1,107 @@
+"""identify and verify."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from facenis.boxes import Box
+from facenis.cli import options
+from facenis.cli.options import Format, face_choice, open_gallery
+from facenis.cli.output import Printer, counted, progress_bar, say
+from facenis.errors import PhotoError
+from facenis.results import Result
+
+
+def identify(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos or folders.")],
+    gallery: options.GalleryPath = None,
+    pipeline: options.PipelineName = None,
+    cropped: options.Cropped = False,
+    face: options.FaceOption = None,
+    top: options.Top = 3,
+    false_match_rate: options.Rate = None,
+    workers: options.Workers = None,
+    output_format: options.FormatOption = Format.table,
+) -> None:
+    """Say who is in each photo."""
+    from facenis.folders import PhotoFinder
+    from facenis.workers import reporting
+
+    finder, statuses = PhotoFinder(), Counter[str]()
+    with open_gallery(gallery, pipeline) as people, progress_bar("Identifying") as progress:
+        photos = list(finder.find(paths))
+        printer = ResultPrinter(output_format, top, max(map(len, photos), default=0))
+        answers = people.identify_many(
+            photos,
+            cropped=cropped,
+            face=face_choice(face),
+            top=top,
+            false_match_rate=false_match_rate,
+            workers=workers,
+        )
+        for results in reporting(answers, len(photos), progress):
+            for result in results:
+                printer(result)
+                statuses[result.status] += 1
+    if len(photos) != 1 or finder.other_files:
+        say(summary(len(photos), statuses, finder.other_files))
+    raise typer.Exit(1 if statuses["error"] else 0)
+
+
+def verify(
+    name: options.Name,
+    photo: options.Photo,
+    gallery: options.GalleryPath = None,
+    pipeline: options.PipelineName = None,
+    cropped: options.Cropped = False,
+    face: options.FaceOption = None,
+    false_match_rate: options.Rate = None,
+    output_format: options.FormatOption = Format.table,
+) -> None:
+    """Check that a photo shows one given person. Exits 0 only if it does."""
+    with open_gallery(gallery, pipeline) as people:
+        try:
+            result = people.verify(
+                name,
+                photo,
+                cropped=cropped,
+                face=face_choice(face),
+                false_match_rate=false_match_rate,
+            )
+        except PhotoError as error:
+            result = Result(path=photo, status="error", reason=str(error))
+    ResultPrinter(output_format, top=1)(result)
+    raise typer.Exit(0 if result.status == "match" else 1)
+
+
+def summary(photos: int, statuses: Counter[str], other_files: int) -> str:
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+    passed = f" Passed over {counted(other_files, 'file')} of other kinds." if other_files else ""
+    return f"{counted(photos, 'photo')}{': ' if counts else ''}{counts}.{passed}"
+
+
+def box_cells(box: Box | None) -> dict[str, int | None]:
+    return asdict(box) if box else dict.fromkeys(["left", "top", "right", "bottom"])
+
+
+class ResultPrinter:
+    def __init__(self, output_format: Format, top: int, path_width: int = 0) -> None:
+        widths = {"path": min(path_width, 60), "status": 9, "person": 12, "at": 9, "details": 0}
+        self._print, self._top = Printer(output_format, widths), top
+
+    def __call__(self, result: Result) -> None:
+        candidates = ", ".join(f"{c.person} {c.score:.1f}" for c in result.candidates)
+        plain = {"path": result.path, "status": result.status, "person": result.person}
+        cells: dict[str, object] = {**plain, **box_cells(result.box), "reason": result.reason}
+        for rank in range(min(self._top, 100)):
+            candidate = result.candidates[rank] if rank < len(result.candidates) else None
+            cells[f"candidate_{rank + 1}"] = candidate and candidate.person
+            cells[f"score_{rank + 1}"] = candidate and candidate.score
+        reason = f"({result.reason})" if candidates and result.reason else result.reason
+        row = plain | {
+            "at": result.box and f"{result.box.left},{result.box.top}",
+            "details": " ".join(filter(None, [candidates, reason])),
+        }
+        self._print(result.to_dict(), row=row, cells=cells)

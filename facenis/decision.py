@@ -1,0 +1,83 @@
+"""From scores to an answer. Naming the wrong person is worse than naming no one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facenis.arrays import Floats
+from facenis.calibration import Calibration
+from facenis.measurements import Measurements
+from facenis.rates import DEFAULT_FALSE_MATCH_RATE, check_rate
+from facenis.results import Candidate, Status
+
+LEAST_VISIBLE = 0.35
+
+_NEIGHBOURS = 9
+
+
+@dataclass(frozen=True)
+class Decision:
+    status: Status
+    candidates: tuple[Candidate, ...] = ()
+    """Everyone scored, best first."""
+    threshold: float | None = None
+    reason: str | None = None
+
+    @property
+    def person(self) -> str | None:
+        return self.candidates[0].person if self.status == "match" else None
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How sure a search must be: at most this share of strangers is to be given a name."""
+
+    calibration: Calibration | None
+    false_match_rate: float = DEFAULT_FALSE_MATCH_RATE
+
+    def __post_init__(self) -> None:
+        check_rate(self.false_match_rate)
+
+    def scores(self, measurements: Measurements) -> Floats:
+        if self.calibration:
+            return self.calibration.score(measurements)
+        # Only the order matters here. A cosine spreads about as widely as a matcher's score.
+        return np.asarray(measurements.raw.sum(axis=1))
+
+    def threshold(self, people: int) -> float:
+        """Each enrolled person is one more chance for a stranger to resemble someone."""
+        crowd = math.hypot(people, self.calibration.smallest_crowd if self.calibration else 0)
+        return math.log10(crowd / self.false_match_rate)
+
+    def decide(self, names: Sequence[str], scores: Floats, *, visible: float) -> Decision:
+        order = np.argsort(-scores, kind="stable")
+        rounded = scores.round(3).tolist()
+        candidates = tuple(Candidate(names[i], rounded[i]) for i in order.tolist())
+        if self.calibration is None:
+            reason = "this pipeline names nobody until `facenis calibrate` has run"
+            return Decision("unknown", candidates, None, reason)
+
+        threshold = self.threshold(len(names)) + _crowding(scores[order])
+        best, *others = candidates
+        if best.score < threshold and visible < LEAST_VISIBLE:
+            return Decision(
+                "poor_quality", candidates, threshold, "too little of the face is visible"
+            )
+        if best.score < threshold:
+            reason = f"the best score, {best.score:.1f}, is under the threshold of {threshold:.1f}"
+            return Decision("unknown", candidates, threshold, reason)
+        if others and best.score - others[0].score < max(1, 0.2 * best.score):
+            reason = f"{best.person} and {others[0].person} score too nearly the same"
+            return Decision("ambiguous", candidates, threshold, reason)
+        return Decision("match", candidates, threshold)
+
+
+def _crowding(ranked: Floats) -> float:
+    """How far the runners-up beat what chance gives their ranks: this face is like many here."""
+    runners_up = ranked[1:_NEIGHBOURS]
+    if len(runners_up) < 3:
+        return 0.0
+    by_chance = np.log10(len(ranked) / (np.arange(len(runners_up)) + 1))
+    return max(float(np.median(runners_up - by_chance)), 0.0)

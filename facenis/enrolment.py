@@ -1,0 +1,168 @@
+"""Stores people's photos: read in parallel, then checked and committed person by person."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+
+from facenis import guards, packing
+from facenis.boxes import Box
+from facenis.engine import Engine, refit
+from facenis.errors import InputError, PhotoError
+from facenis.gallery.records import Person, Sample
+from facenis.gallery.transactions import Reader
+from facenis.identification import NO_FACE, Query, path_given
+from facenis.names import clean_name
+from facenis.photos import PhotoSource
+from facenis.results import Enrolment, EnrolmentStatus
+from facenis.sightings import too_many
+from facenis.templates import Features
+from facenis.workers import ordered_map
+
+_PHOTOS_IN_A_COMMIT = 32
+_DUPLICATE = "this photo is already enrolled"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A photo offered for a person. `problem` is why it is known already to be of no use."""
+
+    name: str
+    photo: PhotoSource
+    external_id: str | None = None
+    problem: str | None = None
+
+    def outcome(
+        self, status: EnrolmentStatus, reason: str | None = None, box: Box | None = None
+    ) -> Enrolment:
+        path = path_given(self.photo)
+        return Enrolment(path=path, status=status, person=self.name, box=box, reason=reason)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """An entry's outcome so far. It has a sample while it may still be stored."""
+
+    entry: Entry
+    outcome: Enrolment
+    sample: Sample | None = None
+    features: Features | None = None
+
+    def ended(self, status: EnrolmentStatus, reason: str) -> "_Reading":
+        return _Reading(self.entry, replace(self.outcome, status=status, reason=reason))
+
+
+class Enroller:
+    def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
+        self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
+        self._pipeline = engine.pipeline
+
+    def run(self, entries: Iterable[Entry], workers: int | None) -> Iterator[Enrolment]:
+        """Outcomes in the entries' order, each only once it is safely stored."""
+        readings = ordered_map(self._read, entries, workers)
+        for _, group in groupby(readings, lambda r: (r.entry.name, r.entry.external_id)):
+            while batch := list(islice(group, _PHOTOS_IN_A_COMMIT)):
+                yield from self._store(batch)
+
+    def _read(self, entry: Entry) -> _Reading:
+        if entry.problem:
+            return _Reading(entry, entry.outcome("error", entry.problem))
+        try:
+            entry = replace(entry, name=clean_name(entry.name))
+            digest = _source_digest(entry.photo, self._query)
+            if digest and self._is_stored(entry, digest):
+                return _Reading(entry, entry.outcome("duplicate", _DUPLICATE))
+            sightings = self._query.sightings(self._pipeline, entry.photo)
+        except (InputError, PhotoError) as error:
+            return _Reading(entry, entry.outcome("error", str(error)))
+        if len(sightings) != 1:
+            reason = too_many(sightings) if sightings else NO_FACE
+            return _Reading(entry, entry.outcome("refused", reason))
+
+        face, box = sightings[0].face, sightings[0].box
+        if not self._force and (objection := guards.unusable(face)):
+            return _Reading(entry, entry.outcome("refused", _forceable(objection), box))
+        features = self._pipeline.describe(face)
+        sample = packing.pack_sample(face, features)
+        sample = replace(sample, source_digest=digest, source_name=_file_name(entry.photo))
+        status: EnrolmentStatus = "new" if self._dry_run else "enrolled"
+        return _Reading(entry, entry.outcome(status, box=box), sample, features)
+
+    def _is_stored(self, entry: Entry, digest: str) -> bool:
+        """Spares reading the photo again, so that an interrupted import resumes quickly."""
+        with self._engine.store.reading() as reader:
+            person = _place(reader, entry)[1]
+            return person is not None and digest in reader.digests(person.id)
+
+    def _store(self, batch: list[_Reading]) -> list[Enrolment]:
+        entry = batch[0].entry
+        if all(reading.outcome.status == "error" for reading in batch):
+            return [reading.outcome for reading in batch]
+        name, batch = self._screened(entry, batch)
+        samples = [reading.sample for reading in batch if reading.sample]
+        if samples and not self._dry_run:
+            with self._engine.writing(self._pipeline) as writer:
+                name, person = _place(writer, entry)
+                person_id = person.id if person else writer.add_person(name)
+                if entry.external_id:
+                    writer.change_person(person_id, external_id=entry.external_id)
+                stored = iter(writer.add_samples(person_id, samples))
+                refit(writer, self._pipeline, person_id)
+            batch = [
+                r.ended("duplicate", _DUPLICATE) if r.sample and not next(stored) else r
+                for r in batch
+            ]
+        return [replace(reading.outcome, person=name) for reading in batch]
+
+    def _screened(self, entry: Entry, batch: list[_Reading]) -> tuple[str, list[_Reading]]:
+        """The person's name, and the batch with its duplicates and misnamed faces ended."""
+        with self._engine.store.reading() as reader:
+            name, person = _place(reader, entry)
+            known = reader.digests(person.id) if person else set()
+            stored = reader.features(person.id)[-guards.SAMPLES_COMPARED :] if person else []
+        own = [packing.unpack_features(content) for content in stored]
+        gallery = None if self._force else self._engine.snapshot()
+        screened = []
+        for reading in batch:
+            if (sample := reading.sample) and (features := reading.features):
+                if sample.crop_digest in known:
+                    reading = reading.ended("duplicate", _DUPLICATE)
+                elif gallery and (why := guards.misnamed(gallery, name, features, own)):
+                    reading = reading.ended("refused", _forceable(why))
+                else:
+                    known.add(sample.crop_digest)
+                    own.append(features)
+            screened.append(reading)
+        return name, screened
+
+
+def _place(reader: Reader, entry: Entry) -> tuple[str, Person | None]:
+    """The name that an entry goes under, and that person if they are enrolled already."""
+    if entry.external_id and (person := reader.find_by_external_id(entry.external_id)):
+        return person.name, person
+    name = entry.name
+    while (person := reader.find(name)) and entry.external_id and person.external_id:
+        name = f"{name} ({entry.external_id})"  # a namesake
+    return (person.name if person else name), person
+
+
+def _source_digest(photo: PhotoSource, query: Query) -> str | None:
+    """Of the file, and of how its face is chosen: another choice gives another sample."""
+    with suppress(OSError, ValueError):  # reading the photo will say what is wrong
+        if isinstance(photo, str | os.PathLike) and os.path.isfile(photo):
+            with open(photo, "rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
+            digest.update(f"{query.cropped} {query.face}".encode())
+            return digest.hexdigest()
+    return None
+
+
+def _file_name(photo: PhotoSource) -> str | None:
+    path = path_given(photo)
+    return path and os.fsencode(os.path.basename(path)).decode(errors="replace")
+
+
+def _forceable(objection: str) -> str:
+    return f"{objection}; --force enrols it anyway"

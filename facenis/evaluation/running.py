@@ -1,0 +1,128 @@
+"""Runs one pipeline over a protocol, with no gallery file."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from facenis.arrays import Floats
+from facenis.decision import Policy
+from facenis.errors import InputError, PhotoError
+from facenis.evaluation.protocol import Protocol, Shot, read_protocol
+from facenis.faces import Face
+from facenis.identification import Query
+from facenis.measurements import visible_share
+from facenis.pipeline import Pipeline, as_pipeline
+from facenis.rates import DEFAULT_FALSE_MATCH_RATE
+from facenis.results import Status
+from facenis.templates import Features, Template
+from facenis.workers import Progress, ordered_map, reporting
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What one probe got. `scores` has one for each enrolled person, if a face was found."""
+
+    shot: Shot
+    is_stranger: bool
+    status: Status
+    scores: Floats | None = None
+    best: str | None = None
+    rank: int | None = None
+    """Of the right person, from 1; a tie counts against it."""
+    reason: str | None = None
+
+    @property
+    def best_score(self) -> float:
+        return -np.inf if self.scores is None else float(self.scores.max())
+
+    @property
+    def is_misnamed(self) -> bool:
+        return self.status == "match" and self.best != self.shot.person
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    protocol: Protocol
+    pipeline: Pipeline
+    policy: Policy
+    people: list[str]
+    outcomes: list[Outcome]
+    not_enrolled: list[Outcome]
+    """Photos to enrol that had an error or no face. Their people's probes still count."""
+
+
+def evaluate(
+    protocol: Protocol | str | os.PathLike[str],
+    pipeline: Pipeline | str | os.PathLike[str] | None = None,
+    *,
+    false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Enrol, then search for every probe. In a photo of several faces, the central one counts."""
+    plan = protocol if isinstance(protocol, Protocol) else read_protocol(protocol)
+    runner = as_pipeline(pipeline)
+    policy = Policy(runner.calibration, false_match_rate)
+    described = ordered_map(lambda shot: describe(runner, shot), plan.enrolled, workers)
+    total = len(plan.enrolled) + len(plan.probes)
+    templates, failures = register_all(runner, plan.enrolled, reporting(described, total, progress))
+    people, members = list(templates), {shot.person for shot in plan.enrolled}
+
+    def search(shot: Shot) -> Outcome:
+        features = describe(runner, shot)
+        if isinstance(features, Outcome):
+            return replace(features, is_stranger=shot.person not in members)
+        scores = policy.scores(runner.measure(features, list(templates.values())))
+        return judge(shot, shot.person not in members, people, scores, features, policy)
+
+    searches: Iterator[Outcome] = ordered_map(search, plan.probes, workers)
+    outcomes = list(reporting(searches, total, progress, start=len(plan.enrolled)))
+    return Evaluation(plan, runner, policy, people, outcomes, failures)
+
+
+def face_of(pipeline: Pipeline, shot: Shot) -> Face | None:
+    sighting = Query(cropped=shot.cropped, face="center").sighting(pipeline, shot.path)
+    return sighting.face if sighting else None
+
+
+def describe(pipeline: Pipeline, shot: Shot) -> Features | Outcome:
+    """A shot's features, or the outcome that says why it has none."""
+    try:
+        face = face_of(pipeline, shot)
+    except PhotoError as error:
+        return Outcome(shot, False, "error", reason=str(error))
+    return pipeline.describe(face) if face else Outcome(shot, False, "no_face")
+
+
+def register_all(
+    pipeline: Pipeline, shots: Sequence[Shot], described: Iterable[Features | Outcome]
+) -> tuple[dict[str, Template], list[Outcome]]:
+    samples, failures = defaultdict(list), []
+    for shot, features in zip(shots, described, strict=True):
+        if isinstance(features, Outcome):
+            failures.append(features)
+        else:
+            samples[shot.person].append(features)
+    if not samples:
+        why = failures[0].reason or "no face was found; for cropped faces, use --cropped"
+        raise InputError(f"nobody could be enrolled ({failures[0].shot.path}: {why})")
+    return {person: pipeline.register(own) for person, own in samples.items()}, failures
+
+
+def judge(
+    shot: Shot,
+    is_stranger: bool,
+    people: list[str],
+    scores: Floats,
+    features: Features,
+    policy: Policy,
+) -> Outcome:
+    decision = policy.decide(people, scores, visible=visible_share(features.conditions))
+    rank = (
+        int((scores >= scores[people.index(shot.person)]).sum()) if shot.person in people else None
+    )
+    best = decision.candidates[0].person
+    return Outcome(shot, is_stranger, decision.status, scores.astype(np.float32), best, rank)

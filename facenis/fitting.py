@@ -1,0 +1,144 @@
+"""Fits a calibration to measured pairs of faces and people."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, special
+
+from facenis.arrays import Floats, Mask
+from facenis.calibration import Calibration, Channel, Fusion
+from facenis.measurements import CONDITIONS, Measurements
+
+_LEVELS = np.array([0.3, *np.arange(1, 6.1, 0.5)])
+_MOST_PAIRS_OF_A_KIND = 20_000
+
+# The matcher never sees the padding, and the network's chip is too small for fine detail, so those
+# could only stand in for the set that they came from. A cover must never lower the bar, since
+# two people may wear the same one.
+_LEFT_OUT = (["cropped", "hidden"], ["fine", "hidden"])
+
+# Embeddings' extreme scores are measured mostly on a broad crowd, but a small gallery is often
+# relatives, or colleagues before one camera, whom the network finds more alike.
+_SMALLEST_CROWD_WITH_EMBEDDER = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The pairs of one setting, and which of them are of the same person."""
+
+    measurements: Measurements
+    same: Mask
+
+    @property
+    def strangers(self) -> Measurements:
+        return self.measurements[~self.same]
+
+    @property
+    def supported_score(self) -> float:
+        """The highest score that these pairs can vouch for: the last with three pairs above it."""
+        return math.log10(max(int((~self.same).sum()), 1) / 3)
+
+
+def fit_calibration(settings: Sequence[Trials], *, has_embedder: bool) -> Calibration:
+    """Fit everything, so that the score holds in the worst of these settings."""
+    fusion = _fit_fusion(settings, has_embedder)
+    curves = [stranger_curve(fusion, trials) for trials in settings]
+    supported = np.array([trials.supported_score >= _LEVELS for trials in settings])
+    measured = np.where(supported, curves, -np.inf).max(axis=0)
+    # A small setting says nothing of rarer events, so beyond it the curve rises at the least as
+    # the largest setting's does: at half that rate where that one has data, and then in full.
+    largest = int(supported.sum(axis=1).argmax())
+    least_rise = np.diff(curves[largest]) * np.where(supported[largest, 1:], 0.5, 1)
+    for level, rise in enumerate(least_rise, 1):
+        measured[level] = max(measured[level], measured[level - 1] + rise)
+    crowd = _SMALLEST_CROWD_WITH_EMBEDDER if has_embedder else 0
+    return Calibration(fusion, tuple(measured.tolist()), tuple(_LEVELS.tolist()), crowd)
+
+
+def refit_calibration(
+    trials: Trials, known: Calibration | None, *, has_embedder: bool, enough: bool
+) -> Calibration:
+    """Fit the curve to one user's pairs. Unless there are `enough`, it can only get stricter."""
+    fusion = known.fusion if known else _standardising(trials.strangers, has_embedder)
+    curve = stranger_curve(fusion, trials, caution=1.5)
+    crowd = 0.0
+    if known and not enough:
+        curve = np.maximum(curve, np.interp(_LEVELS, known.scores, known.evidences))
+        crowd = known.smallest_crowd
+    return Calibration(fusion, tuple(curve.tolist()), tuple(_LEVELS.tolist()), crowd)
+
+
+def stranger_curve(fusion: Fusion, trials: Trials, *, caution: float = 1) -> Floats:
+    """The evidence that strangers reach at each level, and an exponential tail past the data."""
+    evidence = np.sort(fusion.evidence(trials.strangers))
+    curve = np.quantile(evidence, 1 - 10 ** -np.minimum(_LEVELS, trials.supported_score))
+    # An exponential tail's mean excess over any cut is its scale.
+    tail = evidence[-max(min(len(evidence) // 10, 100), 5) :]
+    rise = caution * math.log(10) * float(np.mean(tail[1:] - tail[0]))
+    return np.asarray(curve + rise * (_LEVELS - trials.supported_score).clip(0) + 1e-6 * _LEVELS)
+
+
+def _standardising(strangers: Measurements, has_embedder: bool) -> Fusion:
+    """For stages of unknown habits: count each score from two deviations above strangers' mean."""
+    means, deviations = strangers.raw.mean(axis=0), strangers.raw.std(axis=0) + 1e-9
+    channels = [
+        Channel(float(m + 2 * d), float(3 / d)) for m, d in zip(means, deviations, strict=True)
+    ]
+    return Fusion(*channels[: 1 + has_embedder])
+
+
+def _fit_fusion(settings: Sequence[Trials], has_embedder: bool) -> Fusion:
+    pairs, same, weights = _balanced(settings)
+    match = _level_strangers(pairs[~same], 0, weights[~same])
+    if not has_embedder:
+        return Fusion(match)
+    embed = _level_strangers(pairs[~same], 1, weights[~same])
+
+    def fusion_of(x: Floats) -> Fusion:
+        channels = [
+            replace(c, centre=float(c.centre + shift / c.gain), gain=c.gain * math.exp(stretch))
+            for c, (shift, stretch) in zip((match, embed), x.reshape(2, 2), strict=True)
+        ]
+        return Fusion(*channels)
+
+    def loss(x: Floats) -> float:
+        # Logistic, with strangers far the likelier, as they are among a search's candidates.
+        odds = fusion_of(x[1:]).evidence(pairs) + x[0]
+        return float(weights @ np.where(same, np.logaddexp(0, -odds), 300 * np.logaddexp(0, odds)))
+
+    return fusion_of(optimize.minimize(loss, [-8, 0, 0, 0, 0], method="L-BFGS-B").x[1:])
+
+
+def _balanced(settings: Sequence[Trials]) -> tuple[Measurements, Mask, Floats]:
+    """A sample of the pairs, weighted so that each setting, and each kind of pair, counts alike."""
+    rng = np.random.default_rng(0)
+    parts = [
+        (trials, rng.permutation(np.flatnonzero(trials.same == same))[:_MOST_PAIRS_OF_A_KIND])
+        for trials in settings
+        for same in (False, True)
+    ]
+    return (
+        Measurements.joined([trials.measurements[rows] for trials, rows in parts]),
+        np.concatenate([trials.same[rows] for trials, rows in parts]),
+        np.concatenate([np.ones(len(rows)) / len(rows) for _, rows in parts]),
+    )
+
+
+def _level_strangers(strangers: Measurements, column: int, weights: Floats) -> Channel:
+    """Regress the score that one stranger in 100 reaches on the conditions."""
+    raw = strangers.raw[:, column]
+    spread = float(raw.std())
+    relevant = ~np.isin(CONDITIONS, _LEFT_OUT[column])
+    design = np.column_stack([np.ones(len(raw)), strangers.conditions * relevant])
+
+    def pinball(x: Floats) -> tuple[float, Floats]:
+        excess = raw / spread - design @ x
+        loss = weights @ (0.99 * excess + 0.1 * np.logaddexp(0, -10 * excess))
+        return float(loss), -design.T @ (weights * (0.99 - special.expit(-10 * excess)))
+
+    start = np.zeros(design.shape[1])
+    start[0] = np.quantile(raw, 0.99) / spread
+    centre, *slopes = (optimize.minimize(pinball, start, jac=True).x * spread).tolist()
+    return Channel(centre, 3 / spread, tuple(slopes))

@@ -1,0 +1,48 @@
+"""The rows of a gallery, as values."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    pipeline_name: str
+    pipeline_stages: dict[str, dict[str, Any]]
+    fingerprint: str
+    generation: int = 0
+    false_match_rate: float | None = None
+    calibration: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    name: str
+    external_id: str | None
+    expires_on: date | None
+    generation: int
+    samples: int
+
+    def is_expired(self, today: date) -> bool:
+        return self.expires_on is not None and self.expires_on <= today
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """One face of one person. `crop` is a PNG file, and `added_at` is in UTC."""
+
+    id: int | None = None
+    added_at: datetime = field(default_factory=_now)
+    source_name: str | None = None
+    source_digest: str | None = None
+    crop_digest: str
+    cropped: bool
+    visible: float
+    placement: list[list[float]]
+    features: bytes = field(repr=False)
+    crop: bytes = field(repr=False)

@@ -1,0 +1,140 @@
+"""What can be read and written within one transaction."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from facenis.errors import GalleryError, UnknownPersonError
+from facenis.gallery.records import Person, Sample, Settings
+from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings
+from facenis.names import clean_name, name_key
+
+
+def _selecting(record: type, table: sa.Table) -> sa.Select[Any]:
+    return sa.select(*(table.c[field.name] for field in fields(record)))
+
+
+_SETTINGS = _selecting(Settings, settings)
+_SAMPLES = _selecting(Sample, samples).order_by(samples.c.id)
+_PEOPLE = sa.select(
+    *people.c["id", "name", "external_id", "expires_on", "generation"],
+    sa.select(sa.func.count())
+    .where(samples.c.person_id == people.c.id)
+    .scalar_subquery()
+    .label("samples"),
+).order_by(people.c.key)
+
+
+class Reader:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+
+    def settings(self) -> Settings:
+        row = self.connection.execute(_SETTINGS).first()
+        if row is None:
+            raise GalleryError("the gallery is damaged: its settings are missing")
+        return Settings(**row._asdict())
+
+    def model_files(self) -> dict[str, bytes]:
+        return {row.digest: row.content for row in self.connection.execute(sa.select(model_files))}
+
+    def people(self) -> list[Person]:
+        return [Person(**row._asdict()) for row in self.connection.execute(_PEOPLE)]
+
+    def find(self, name: str) -> Person | None:
+        return self._first_person(people.c.key == name_key(name))
+
+    def find_by_external_id(self, external_id: str) -> Person | None:
+        return self._first_person(people.c.external_id == external_id)
+
+    def person(self, name: str) -> Person:
+        """Raises `UnknownPersonError`, with suggestions."""
+        if found := self.find(name):
+            return found
+        key, names = name_key(name), {name_key(p.name): p.name for p in self.people()}
+        near = [*difflib.get_close_matches(key, names), *(k for k in names if key in k)]
+        suggestions = " or ".join(names[k] for k in list(dict.fromkeys(near))[:3])
+        hint = f"; did you mean {suggestions}?" if near else ""
+        raise UnknownPersonError(f"nobody called '{clean_name(name)}' is enrolled{hint}")
+
+    def samples(self, person_id: int) -> list[Sample]:
+        rows = self.connection.execute(_SAMPLES.where(samples.c.person_id == person_id))
+        return [Sample(**row._asdict()) for row in rows]
+
+    def features(self, person_id: int) -> list[bytes]:
+        query = _SAMPLES.with_only_columns(samples.c.features)
+        return list(self.connection.scalars(query.where(samples.c.person_id == person_id)))
+
+    def digests(self, person_id: int) -> set[str]:
+        """Of the person's crops, and of the files that they came from."""
+        query = sa.select(*samples.c["crop_digest", "source_digest"])
+        rows = self.connection.execute(query.where(samples.c.person_id == person_id))
+        return {digest for row in rows for digest in row if digest}
+
+    def templates(self, *, changed_after: int) -> dict[int, bytes]:
+        changed = sa.select(people.c.id).where(people.c.generation > changed_after)
+        query = sa.select(eigenspaces).where(eigenspaces.c.person_id.in_(changed))
+        return {row.person_id: row.template for row in self.connection.execute(query)}
+
+    def storage_faults(self) -> list[str]:
+        run = self.connection.exec_driver_sql
+        faults = [line for line in run("PRAGMA integrity_check").scalars() if line != "ok"]
+        return faults + [f"a row of {r[0]} has no person" for r in run("PRAGMA foreign_key_check")]
+
+    def _first_person(self, condition: sa.ColumnElement[bool]) -> Person | None:
+        row = self.connection.execute(_PEOPLE.where(condition)).first()
+        return Person(**row._asdict()) if row else None
+
+
+class Writer(Reader):
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        self._generation = self.settings().generation + 1
+        self.change_settings(generation=self._generation)
+
+    def change_settings(self, **values: object) -> None:
+        self.connection.execute(sa.update(settings).values(values))
+
+    def replace_model_files(self, files: Mapping[str, bytes]) -> None:
+        self.connection.execute(sa.delete(model_files))
+        for digest, content in files.items():
+            self.connection.execute(sa.insert(model_files), {"digest": digest, "content": content})
+
+    def add_person(self, name: str, **values: object) -> int:
+        row = {"name": clean_name(name), "key": name_key(name), "generation": self._generation}
+        query = sa.insert(people).returning(people.c.id)
+        return int(self.connection.execute(query, row | values).scalar_one())
+
+    def change_person(self, person_id: int, **values: Any) -> None:
+        if "name" in values:
+            values |= {"name": clean_name(values["name"]), "key": name_key(values["name"])}
+        self.connection.execute(sa.update(people).where(people.c.id == person_id).values(values))
+
+    def remove_person(self, person_id: int) -> None:
+        self.connection.execute(sa.delete(people).where(people.c.id == person_id))
+
+    def add_samples(self, person_id: int, new: Iterable[Sample]) -> list[bool]:
+        """Says of each whether it was stored, or was there already."""
+        known, stored = self.digests(person_id), []
+        for sample in new:
+            stored.append(sample.crop_digest not in known)
+            if stored[-1]:
+                known.add(sample.crop_digest)
+                row = asdict(sample) | {"id": None, "person_id": person_id}
+                self.connection.execute(sa.insert(samples), row)
+        return stored
+
+    def change_sample(self, sample_id: int | None, **values: object) -> None:
+        self.connection.execute(sa.update(samples).where(samples.c.id == sample_id).values(values))
+
+    def remove_sample(self, sample_id: int) -> None:
+        self.connection.execute(sa.delete(samples).where(samples.c.id == sample_id))
+
+    def set_template(self, person_id: int, template: bytes) -> None:
+        self.connection.execute(sa.delete(eigenspaces).where(eigenspaces.c.person_id == person_id))
+        row = {"person_id": person_id, "template": template}
+        self.connection.execute(sa.insert(eigenspaces), row)
+        self.change_person(person_id, generation=self._generation)

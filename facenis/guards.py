@@ -1,0 +1,62 @@
+"""Reasons not to enrol a face. Each must be clear, since honest photos in hard light score low."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facenis.decision import LEAST_VISIBLE
+from facenis.engine import Snapshot
+from facenis.faces import Face
+from facenis.measurements import CONDITIONS
+from facenis.templates import Features
+
+SAMPLES_COMPARED = 16
+
+_CLEARLY_ABOVE_THRESHOLD = 2.5
+_CLEARLY_A_STRANGER = 0.5  # a third of strangers score higher
+_HANDICAPS = [CONDITIONS.index(name) for name in ("coarse", "uneven", "hidden")]
+
+
+def unusable(face: Face) -> str | None:
+    # The aligner knows one framing, and a cropped face may have another: trust the user there.
+    if not face.cropped and face.visible < LEAST_VISIBLE:
+        return "too little of the face is visible"
+    return "the image is blank" if np.ptp(face.aligned((21, 24))) < 0.1 else None
+
+
+def misnamed(gallery: Snapshot, name: str, new: Features, own: Sequence[Features]) -> str | None:
+    """Why a face cannot be the person `name`, who has the samples `own`."""
+    policy = gallery.policy()
+    if policy.calibration is None:
+        return None
+    own = own[-SAMPLES_COMPARED:]
+    own_score = score_against(gallery, new, own)
+    others = {other: template for other, template in gallery.templates.items() if other != name}
+    search = gallery.pipeline.search(new, others, policy)
+    if search.threshold is not None:
+        best = search.candidates[0]
+        if best.score > max(search.threshold + _CLEARLY_ABOVE_THRESHOLD, own_score):
+            return f"this face is already enrolled as {best.person} (score {best.score:.1f})"
+    if is_clearly_another(gallery, new, own, own_score):
+        return f"this face is nothing like the other photos of {name} (score {own_score:.1f})"
+    return None
+
+
+def score_against(gallery: Snapshot, new: Features, own: Sequence[Features]) -> float:
+    if not own:
+        return -np.inf
+    measurements = gallery.pipeline.measure(new, [gallery.pipeline.register(own)])
+    return float(gallery.policy().scores(measurements)[0])
+
+
+def is_clearly_another(
+    gallery: Snapshot, new: Features, own: Sequence[Features], score: float
+) -> bool:
+    # Only the network's low score means anything, and only between two clear photos: a turned
+    # head leaves NIS with a stranger's score.
+    can_tell = gallery.pipeline.embedder is not None and _is_clear(new) and any(map(_is_clear, own))
+    return can_tell and score < _CLEARLY_A_STRANGER
+
+
+def _is_clear(features: Features) -> bool:
+    return bool((features.conditions[_HANDICAPS] < 0.15).all())

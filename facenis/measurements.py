@@ -1,0 +1,58 @@
+"""What is measured when a face is compared with a person, before any calibration."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facenis.arrays import Array, Floats
+from facenis.faces import Face
+
+CONDITIONS = ("cropped", "coarse", "fine", "uneven", "hidden", "photos")
+"""What moves strangers' raw scores up or down. The last is the person's; the rest the face's."""
+
+HIDDEN = CONDITIONS.index("hidden")
+
+
+def conditions_of(face: Face) -> Floats:
+    """Each is 0 for a whole, evenly lit face of modest size, and about 1 at its extreme."""
+    dark, bright = face.level_range
+    octaves = math.log2(face.eye_span / 48)
+    uneven = (math.log((bright + 0.5) / (dark + 0.5)) - 0.8) / 3
+    values = [face.cropped, -octaves, octaves, uneven, 1 - face.visible]
+    return np.array(values, np.float32).clip(0, 1)
+
+
+def visible_share(conditions: Floats) -> float:
+    return 1 - float(conditions[HIDDEN])
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """One row for each pair of a face and a person."""
+
+    raw: Floats
+    """(pairs, 2): the matcher's score, and the embeddings' cosine (0 with no embedder)."""
+
+    conditions: Floats
+    """(pairs, CONDITIONS)."""
+
+    @classmethod
+    def of(
+        cls, matches: Floats, cosines: Floats, face_conditions: Floats, photos: Sequence[int]
+    ) -> "Measurements":
+        # Past a few dozen photos an eigenspace hardly changes.
+        growth = np.log(np.minimum(photos, 30)) / math.log(30)
+        conditions = np.column_stack([np.tile(face_conditions, (len(matches), 1)), growth])
+        return cls(np.column_stack([matches, cosines]).astype(float), conditions)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Measurements"]) -> "Measurements":
+        return cls(np.vstack([p.raw for p in parts]), np.vstack([p.conditions for p in parts]))
+
+    def __getitem__(self, rows: Array) -> "Measurements":
+        return Measurements(self.raw[rows], self.conditions[rows])
+
+    def __len__(self) -> int:
+        return len(self.raw)

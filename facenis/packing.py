@@ -1,0 +1,80 @@
+"""Faces, features and templates as the bytes that a gallery keeps: PNG and .npy, never pickle."""
+
+import hashlib
+import io
+
+import cv2
+import numpy as np
+
+from facenis.arrays import Array
+from facenis.errors import GalleryError
+from facenis.faces import Face
+from facenis.gallery.records import Sample
+from facenis.nis import Eigenspace
+from facenis.templates import Features, Template
+
+
+def pack_sample(face: Face, features: Features) -> Sample:
+    pixels = face.crop[..., ::-1] if face.crop.ndim == 3 else face.crop
+    return Sample(
+        crop=cv2.imencode(".png", pixels)[1].tobytes(),
+        crop_digest=pixel_digest(face.crop),
+        cropped=face.cropped,
+        visible=face.visible,
+        placement=face.placement.tolist(),
+        features=pack_features(features),
+    )
+
+
+def unpack_face(sample: Sample) -> Face:
+    encoded = np.frombuffer(sample.crop or b"\0", np.uint8)
+    pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is not None and pixels.ndim == 3:
+        pixels = np.ascontiguousarray(pixels[..., ::-1])
+    if pixels is None or pixel_digest(pixels) != sample.crop_digest:
+        raise GalleryError(
+            f"the crop of {f'sample {sample.id}' if sample.id else 'a sample'} is damaged"
+        )
+    return Face(pixels, np.array(sample.placement, float), sample.cropped, sample.visible)
+
+
+def pixel_digest(pixels: Array) -> str:
+    content = pixels.astype(pixels.dtype.newbyteorder("<")).tobytes()
+    return hashlib.sha256(str(pixels.shape).encode() + content).hexdigest()
+
+
+def pack_features(features: Features) -> bytes:
+    return _pack(features.corrected, features.embedding, features.conditions)
+
+
+def unpack_features(content: bytes) -> Features:
+    return Features(*_unpack(content, 3))
+
+
+def pack_template(template: Template) -> bytes:
+    space = template.eigenspace
+    photos = np.array(template.photos)
+    return _pack(space.mean, space.basis, space.variances, template.embedding, photos)
+
+
+def unpack_template(content: bytes) -> Template:
+    mean, basis, variances, embedding, photos = _unpack(content, 5)
+    return Template(Eigenspace(mean, basis, variances), embedding, int(photos))
+
+
+def _pack(*arrays: Array) -> bytes:
+    """The arrays one after another, then their SHA-256: SQLite does not notice a changed bit."""
+    file = io.BytesIO()
+    for array in arrays:
+        np.save(file, array.astype("<f4"), allow_pickle=False)
+    return file.getvalue() + hashlib.sha256(file.getvalue()).digest()
+
+
+def _unpack(content: bytes, count: int) -> list[Array]:
+    if hashlib.sha256(content[:-32]).digest() != content[-32:]:
+        raise GalleryError("a template is damaged: `facenis gallery rebuild` remakes it")
+    file = io.BytesIO(content)
+    try:
+        return [np.load(file, allow_pickle=False) for _ in range(count)]
+    except ValueError:
+        raise GalleryError("a template is not in a form that facenis writes") from None

@@ -1,0 +1,1 @@
+"""The pictures that facenis draws for people to look at."""

@@ -1,0 +1,109 @@
+"""Why a face got the answer that it did, as one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facenis import packing
+from facenis.arrays import Array, Floats
+from facenis.decision import Decision
+from facenis.engine import Engine, Snapshot
+from facenis.errors import PhotoError
+from facenis.faces import Face
+from facenis.identification import NO_FACE, Query
+from facenis.photos import PhotoSource
+from facenis.pictures.sheet import GREEN, INK, Row, Tile, sheet, signed, stretched, tinted
+from facenis.results import Candidate, Result
+from facenis.stages.embed import ResnetEmbedder
+from facenis.stages.match import RegionalMatcher
+from facenis.templates import Features
+
+_MOST_CANDIDATES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The same result as `identify` gives, its threshold, a sentence, and an RGB picture."""
+
+    result: Result
+    threshold: float | None
+    sentence: str
+    picture: Array
+
+
+def explain(engine: Engine, source: PhotoSource, query: Query) -> Explanation:
+    gallery = engine.snapshot()
+    pipeline = gallery.pipeline
+    sighting = query.sighting(pipeline, source)
+    if sighting is None:
+        raise PhotoError(NO_FACE)
+    features = pipeline.describe(sighting.face)
+    policy = gallery.policy(query.false_match_rate)
+    decision = pipeline.search(features, gallery.templates, policy)
+    result = query.result(source, sighting, decision)
+
+    rows = [Row("This face", _face_tiles(gallery, sighting.face, features, decision))]
+    if result.candidates:
+        tiles = [
+            Tile(
+                _nearest_photo(engine, gallery, features, candidate.person),
+                candidate.person,
+                _score_line(candidate, decision.threshold),
+                GREEN if candidate.person == decision.person else INK,
+            )
+            for candidate in result.candidates[:_MOST_CANDIDATES]
+        ]
+        rows.append(Row("The best candidates, each by their nearest enrolled photo", tiles))
+    sentence = _sentence(decision)
+    note = (
+        f"Pipeline {pipeline.name}, {len(gallery.templates)} enrolled, false-match rate "
+        f"{100 * policy.false_match_rate:g}%. About one stranger in 10^s reaches a score of s."
+    )
+    return Explanation(result, decision.threshold, sentence, sheet(rows, title=sentence, note=note))
+
+
+def _face_tiles(
+    gallery: Snapshot, face: Face, features: Features, decision: Decision
+) -> list[Tile]:
+    pipeline, corrected = gallery.pipeline, features.corrected
+    aligned = face.aligned()
+    tiles = [
+        Tile(aligned, "aligned", "as the photo has it"),
+        Tile(
+            signed(corrected) if corrected.min() < 0 else stretched(corrected),
+            "corrected",
+            "what is matched",
+        ),
+    ]
+    ignored, detail = np.zeros(corrected.shape, bool), "none: the whole face counts"
+    if decision.candidates and isinstance(pipeline.matcher, RegionalMatcher):
+        best = decision.candidates[0].person
+        ignored = pipeline.matcher.ignored(corrected, gallery.templates[best].eigenspace)
+        detail = f"{ignored.mean():.0%} do not fit {best}"
+    backdrop = 255 * np.sqrt(stretched(face.aligned(pipeline.corrector.size)) / 255)
+    tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
+    if isinstance(pipeline.embedder, ResnetEmbedder):
+        tiles.append(Tile(pipeline.embedder.view(face), "for the deep model", "shadows lifted"))
+    return tiles
+
+
+def _nearest_photo(engine: Engine, gallery: Snapshot, features: Features, name: str) -> Floats:
+    with engine.store.reading() as reader:
+        samples = reader.samples(reader.person(name).id)
+    singles = [gallery.pipeline.register([packing.unpack_features(s.features)]) for s in samples]
+    scores = gallery.policy().scores(gallery.pipeline.measure(features, singles))
+    return packing.unpack_face(samples[int(scores.argmax())]).aligned()
+
+
+def _score_line(candidate: Candidate, threshold: float | None) -> str:
+    needed = "" if threshold is None else f", threshold {threshold:.1f}"
+    return f"score {candidate.score:.1f}{needed}"
+
+
+def _sentence(decision: Decision) -> str:
+    if decision.person:
+        return (
+            f"This is {decision.person}: the score of {decision.candidates[0].score:.1f} "
+            f"passes the threshold of {decision.threshold:.1f}."
+        )
+    return f"Nobody is named: {decision.reason}."
