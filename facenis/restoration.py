@@ -21,9 +21,9 @@ from facenis.sightings import FaceChoice
 from facenis.stages.correct import CanonicalCorrector
 
 _SHAPE = canonical.SIZE[::-1]
-_PERSON_DIMENSIONS = 5
+_PERSON_DIMENSIONS = 8
 # By method: for a person's own eigenspace, and for the canonical one, which fits nobody closely.
-_THRESHOLDS = {"robust": (0.2, 0.45), "paper": (0.4, 0.5)}
+_THRESHOLDS = {"robust": (0.2, 0.5), "paper": (0.4, 0.5)}
 
 
 @dataclass(frozen=True)

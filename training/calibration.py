@@ -80,9 +80,13 @@ class Setting:
 
 
 def measure_setting(protocol: Protocol, describer: Describer, *, every: int = 1) -> Setting:
-    """Strangers are enrolled too, from their first photo, which gives many more pairs."""
-    members = {shot.person for shot in protocol.enrolled}
-    firsts = {s.person: s for s in reversed(protocol.probes) if s.person not in members}
+    """Strangers with a photo like the enrolled ones are enrolled too, which gives more pairs."""
+    members, groups = {s.person for s in protocol.enrolled}, {s.group for s in protocol.enrolled}
+    firsts = {
+        shot.person: shot
+        for shot in reversed(protocol.probes)
+        if shot.person not in members and shot.group in groups
+    }
     enrolled = [*protocol.enrolled, *firsts.values()]
     probes = [shot for shot in protocol.probes if firsts.get(shot.person) is not shot][::every]
     templates = register_all(describer.pipeline, enrolled, describer(enrolled))[0]

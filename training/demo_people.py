@@ -12,12 +12,12 @@ from training.heads import HeadModel, light_from
 
 _SIZE = 300
 # Seeds that no model was trained on.
-_PEOPLE = {"Ana": 1001, "Bo": 1002, "Chen": 1003, "Dara": 1004, "Eli": 1005, "stranger": 1006}
+_PEOPLE = {"Ana": 1001, "Bo": 1017, "Chen": 1003, "Dara": 1013, "Eli": 1005, "stranger": 1006}
 # azimuth, elevation, ambient light, exposure, the wall's brightness
 _LIGHTS = {
     "even": (5, 15, 0.3, 1.0, 0.6),
     "side-lit": (-80, 10, 0.008, 1.0, 0.08),
-    "under-exposed": (55, 45, 0.02, 0.16, 0.03),
+    "under-exposed": (55, 45, 0.03, 0.3, 0.04),
     "backlit": (115, 20, 0.05, 0.35, 1.0),
 }
 

@@ -46,8 +46,8 @@ def paint(rest: Floats, is_eye: Mask, seed: int) -> Floats:
     cover(stubble * strands * max(rng.uniform(-0.6, 0.6), 0), hair)
 
     start, end = rng.uniform(0.7, 1.6), rng.uniform(5.2, 6.0)
-    arch = rng.uniform(5.3, 6.0) - rng.uniform(0.04, 0.14) * (side - rng.uniform(2.9, 3.9)) ** 2
-    thickness = rng.uniform(0.22, 0.52) * (1.15 - 0.6 * (side - start) / (end - start))
+    arch = rng.uniform(4.8, 5.9) - rng.uniform(0.04, 0.14) * (side - rng.uniform(2.9, 3.9)) ** 2
+    thickness = rng.uniform(0.22, 0.6) * (1.15 - 0.6 * (side - start) / (end - start))
     brow = _within(np.abs(y - arch), thickness, 0.12) * (z > 5)
     brow *= _within(side, end, 0.2) * _within(-side, -start, 0.25)
     cover(brow * strands * rng.uniform(0.7, 1.1), hair)
@@ -56,11 +56,13 @@ def paint(rest: Floats, is_eye: Mask, seed: int) -> Floats:
     scalp = np.maximum(_within(-y, -hairline, 0.15), _within(z, 4, 0.4) * (y > 4.5))
     cover(scalp, hair * strands[..., None].clip(0.2))
 
+    socket = np.hypot((side - _EYE_CENTRE[0]) / 1.7, y - _EYE_CENTRE[1] - 0.2)
+    cover(_within(socket, 1.1, 0.5) * (z > 5) * rng.uniform(0, 0.7), 0.3 * skin)
     lashes = cv2.GaussianBlur(is_eye.astype(np.float32), (0, 0), _pixels_in(0.1, rest))
     cover(lashes * rng.uniform(1.4, 2.4), hair)
     radius = np.hypot(side - _EYE_CENTRE[0], y - _EYE_CENTRE[1])
     iris = np.array([0.09, 0.06, 0.04]) * rng.uniform(0.3, 1.6)
-    cover(is_eye * (1.6 * lashes - 0.5), np.array([0.6, 0.56, 0.52]))
+    cover(is_eye * (1.6 * lashes - 0.5), np.array([0.6, 0.56, 0.52]) * rng.uniform(0.4, 1))
     cover(is_eye * _within(radius, rng.uniform(0.55, 0.64), 0.03), iris)
     cover(is_eye * _within(radius, 0.22, 0.03), np.zeros(3))
     return np.asarray(colour, np.float32)

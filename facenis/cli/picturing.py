@@ -88,7 +88,7 @@ def correct(
         float | None, typer.Option(help="The relative residue from which a pixel is noise.")
     ] = None,
     dimensions: Annotated[
-        int | None, typer.Option(min=0, help="Default: 45, or 5 for a person.")
+        int | None, typer.Option(min=0, help="Default: 45, or 8 for a person.")
     ] = None,
     max_iterations: Annotated[int, typer.Option(min=1, help="The most passes to make.")] = 10,
     gallery: options.GalleryPath = None,

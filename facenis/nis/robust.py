@@ -12,7 +12,6 @@ from facenis.nis.normalization import normalize
 _SEARCH_WIDTH = 28  # the starting regions are tried on about this many pixels across
 _SETTLED = 0.002  # the share of pixels that may still change sides
 _DARK = 0.3  # of the average pixel; residues in darker places are taken against this
-_PRIOR_WEIGHT = 1.0
 
 
 def correct_robustly(
@@ -59,7 +58,8 @@ def _correct_one(
     fit = np.tensordot(_best_start(*coarse, threshold), rows, 1)
     outliers, iterations, settled = _outliers(image, fit, threshold), 0, False
     while not settled and iterations < max_iterations:
-        fit = np.tensordot(_coefficients(image, rows, ~outliers), rows, 1)
+        inliers = ~outliers & (_errors(image, fit) < 2 * threshold)
+        fit = np.tensordot(_coefficients(image, rows, inliers), rows, 1)
         before, outliers = outliers, _outliers(image, fit, threshold)
         iterations, settled = iterations + 1, bool((before != outliers).mean() <= _SETTLED)
     return np.where(outliers, fit.clip(0), image), outliers, iterations, settled
@@ -73,14 +73,16 @@ def _best_start(image: Floats, rows: Floats, threshold: float) -> Floats:
         coefficients = np.stack([_coefficients(image, rows, region) for region in inliers])
         errors = _errors(image, np.tensordot(coefficients, rows, 1))
         inliers = errors < looseness * threshold
-    return np.asarray(coefficients[np.minimum(errors, threshold).sum(axis=(1, 2)).argmin()])
+    # Lit pixels have the say. A black picture would otherwise fit a mostly shadowed face best.
+    say = np.minimum(image / (image.mean() + 1e-30), 1.5) + 0.05
+    return np.asarray(coefficients[(np.minimum(errors, threshold) * say).sum(axis=(1, 2)).argmin()])
 
 
 def _coefficients(image: Floats, rows: Floats, inliers: Mask) -> Floats:
     """Least squares over the inliers, at any gain, kept near the eigenspace's usual range."""
     flat = rows.reshape(len(rows), -1)
     seen = flat * (inliers if inliers.any() else ~inliers).ravel()
-    prior = _PRIOR_WEIGHT * float(np.mean(flat[0] ** 2)) * np.diag([1e-6] + [1] * (len(rows) - 1))
+    prior = float(np.mean(flat[0] ** 2)) * np.diag([1e-6] + [1] * (len(rows) - 1))
     return np.asarray(np.linalg.solve(seen @ flat.T + prior, seen @ image.ravel()), image.dtype)
 
 
@@ -90,6 +92,11 @@ def _errors(image: Floats, fits: Floats) -> Floats:
 
 def _outliers(image: Floats, fit: Floats, threshold: float) -> Mask:
     errors, width = _errors(image, fit), image.shape[1]
-    bad = errors >= threshold
-    near, around = (blur(bad.astype(image.dtype), width / part) for part in (50, 14))
-    return np.asarray((bad & (near > 0.45)) | (around > 0.5))
+    bad, doubtful = errors >= threshold, errors >= threshold / 2
+    core = blur(bad.astype(image.dtype), width / 18) > 0.55
+    is_bright = image > np.maximum(fit, 1.4 * np.quantile(fit, 0.75))
+    glare = is_bright & (blur(errors, width / 80) >= 2 * threshold)
+    # An occluder's edges, and its parts that happen to fit, go with its core.
+    fringe = doubtful & (blur(core.astype(image.dtype), width / 14) > 0.08)
+    noise = (core | fringe).astype(image.dtype)
+    return (blur(noise, width / 80) > 0.3) | (blur(noise, width / 14) > 0.5) | glare
