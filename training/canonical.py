@@ -19,7 +19,9 @@ def rendered_people(heads: HeadModel) -> Iterator[Floats]:
     rng = np.random.default_rng(3)
     for person in range(_PEOPLE):
         head = heads.render(person, size=256, yaw=rng.normal(0, 3), pitch=rng.normal(0, 3))
-        landmarks = head.landmarks + rng.normal(0, 0.5, head.landmarks.shape) + rng.normal(0, 0.7, 2)
+        landmarks = (
+            head.landmarks + rng.normal(0, 0.5, head.landmarks.shape) + rng.normal(0, 0.7, 2)
+        )
         photos = [
             head.photograph(
                 random_light(rng), ambient=np.exp(rng.uniform(-5, -1)), gamma=rng.uniform(1, 2.2)

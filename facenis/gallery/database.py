@@ -34,7 +34,13 @@ class Database:
     def __init__(self, location: str | os.PathLike[str] | None, *, create: bool) -> None:
         self.path = path_of(location)
         _prepare_file(self.path, create)
-        self.engine = _sqlite_engine(f"{self.path.as_uri()}?mode=rw")
+        # SQLite needs the folder too, for its journal.
+        self.is_read_only = not (
+            _is_writable(self.path) and _is_writable(self.path.resolve().parent)
+        )
+        self.engine = _sqlite_engine(
+            f"{self.path.as_uri()}?mode=r{'o' if self.is_read_only else 'w'}"
+        )
         self.in_memory = False
 
     def __str__(self) -> str:
@@ -58,11 +64,6 @@ class Database:
         """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
         with self._explaining_failure(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
-
-    @property
-    def is_read_only(self) -> bool:
-        """SQLite needs the folder too, for its journal."""
-        return not all(os.access(place, os.W_OK) for place in (self.path, self.path.parent))
 
     def move_into_memory(self) -> None:
         """Go on with a private copy, which can be upgraded although the file cannot."""
@@ -92,6 +93,11 @@ class Database:
             elif "readonly" in cause:
                 cause = "it is read-only"
             raise GalleryError(f"cannot use the gallery {self}: {cause}") from None
+
+
+def _is_writable(path: Path) -> bool:
+    """Root could write to anything, but what is marked read-only is meant to stay as it is."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
 def _prepare_file(path: Path, create: bool) -> None:

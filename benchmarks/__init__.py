@@ -1,0 +1,1 @@
+"""Scripts that remake the figures in docs/. Each prints Markdown tables."""

@@ -1,0 +1,126 @@
+"""The accuracy table, with every score calibrated out of fold. Needs the deep model installed.
+
+People are dealt into folds. A probe and a template are scored by a calibration that was fitted
+without either person's fold, so nobody is scored by numbers that they helped to fit.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+import cv2
+import numpy as np
+
+from benchmarks.common import design_half, percent, print_table, protocol_paths
+from facenis.decision import Policy
+from facenis.evaluation import Evaluation, Protocol, summarize
+from facenis.evaluation.protocol import Shot
+from facenis.evaluation.running import Outcome, judge, register_all
+from facenis.faces import Face
+from facenis.photos import load_photo
+from facenis.pipeline import Pipeline
+from facenis.recipe import PRESETS
+from facenis.workers import ordered_map
+from training.calibration import Describer, Setting, fit, measure_settings, unseen_protocol
+
+_FOLDS = 4
+_COLUMNS = ["found", "rank_1", "named_rightly", "named_wrongly"]
+
+
+def fold_of(person: str) -> int:
+    return zlib.crc32(person.encode()) % _FOLDS
+
+
+def out_of_fold_policies(settings: list[Setting], pipeline: Pipeline) -> dict[frozenset, Policy]:
+    pairs = map(frozenset, combinations_with_replacement(range(_FOLDS), 2))
+    return {
+        pair: Policy(fit(settings, pipeline, lambda person, pair=pair: fold_of(person) not in pair))
+        for pair in pairs
+    }
+
+
+def run(protocol: Protocol, describer: Describer, policies: dict[frozenset, Policy]) -> Evaluation:
+    pipeline, policy = describer.pipeline, next(iter(policies.values()))
+    templates, failures = register_all(pipeline, protocol.enrolled, describer(protocol.enrolled))
+    people, members = list(templates), {shot.person for shot in protocol.enrolled}
+    folds = np.array([fold_of(person) for person in people])
+
+    def search(probe: tuple) -> Outcome:
+        shot, features = probe
+        if isinstance(features, Outcome):
+            return replace(features, is_stranger=shot.person not in members)
+        measured = pipeline.measure(features, list(templates.values()))
+        own = fold_of(shot.person)
+        by_fold = [policies[frozenset((own, fold))].scores(measured) for fold in range(_FOLDS)]
+        scores = np.choose(folds, by_fold)
+        return judge(shot, shot.person not in members, people, scores, features, policy)
+
+    probes = zip(protocol.probes, describer(protocol.probes), strict=True)
+    return Evaluation(
+        protocol, pipeline, policy, people, list(ordered_map(search, probes, None)), failures
+    )
+
+
+def in_another_framing(protocol: Protocol, pipeline: Pipeline) -> tuple[Protocol, dict]:
+    """Cropped faces cut lower and tighter, and shrunk to 32×32."""
+
+    def small(shot: Shot) -> Face:
+        pixels = load_photo(shot.path).pixels
+        height, width = pixels.shape[:2]
+        cut = pixels[round(0.1 * height) : round(0.96 * height), width // 40 : -width // 40]
+        return pipeline.realign(
+            Face.from_cropped(cv2.resize(cut, (32, 32), interpolation=cv2.INTER_AREA))
+        )
+
+    faces = {shot.path: small(shot) for shot in protocol.enrolled + protocol.probes}
+    return replace(protocol, name=f"{protocol.name} at 32×32"), faces
+
+
+def rows_of(evaluation: Evaluation, designers: set[str]) -> Iterator[list[str]]:
+    untouched = [o for o in evaluation.outcomes if o.shot.person not in designers]
+    halves = summarize(replace(evaluation, outcomes=untouched))
+    for summary, half in zip(summarize(evaluation), halves, strict=False):
+        strangers, half_strangers = (s.rates["strangers_named"] for s in (summary, half))
+        yield [
+            evaluation.protocol.name.replace(".csv", ""),
+            summary.group,
+            summary.pipeline,
+            *(percent(summary.rates[column]) for column in _COLUMNS),
+            f"{strangers}, {strangers.count} of {strangers.total}" if strangers else "",
+            " / ".join(
+                filter(
+                    None,
+                    map(
+                        percent, (half.rates["rank_1"], half.rates["named_rightly"], half_strangers)
+                    ),
+                )
+            ),
+        ]
+
+
+def main() -> None:
+    paths = protocol_paths(__doc__)
+    protocols = [unseen_protocol(path) for path in paths]
+    cv2.setNumThreads(1)
+    faces: dict = {}
+    rows = []
+    for name in PRESETS:
+        pipeline = Pipeline(name)
+        describer = Describer(pipeline, faces)
+        policies = out_of_fold_policies(measure_settings(protocols, describer, faces), pipeline)
+        for path, protocol in zip(paths, protocols, strict=True):
+            rows += rows_of(run(protocol, describer, policies), design_half(path))
+            one_each = len({s.person for s in protocol.enrolled}) == len(protocol.enrolled)
+            if name == "nis" and one_each and all(shot.cropped for shot in protocol.probes):
+                small, small_faces = in_another_framing(protocol, pipeline)
+                evaluation = run(small, Describer(pipeline, small_faces), policies)
+                rows += rows_of(evaluation, design_half(path))
+    heads = ["protocol", "group", "pipeline", "found", "rank-1", "named rightly", "named wrongly"]
+    print_table(
+        [*heads, "strangers named", "untouched half"], sorted(rows, key=lambda row: row[:2])
+    )
+
+
+if __name__ == "__main__":
+    main()

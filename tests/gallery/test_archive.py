@@ -1,0 +1,85 @@
+import json
+import stat
+import zipfile
+from datetime import date
+
+import pytest
+from helpers import run
+
+from facenis import Gallery, GalleryError
+from facenis.demo import photo_of
+
+
+def test_an_export_restores_whole_into_a_new_gallery(gallery, tmp_path):
+    gallery.rename("Ana", "../../=Ана")
+    gallery.expire("Bo", date(2999, 1, 1))
+    gallery.calibrate(false_match_rate=0.01)
+    assert run("gallery", "export", tmp_path / "all.zip").code == 0
+    assert stat.S_IMODE((tmp_path / "all.zip").stat().st_mode) == 0o600
+    assert not [name for name in zipfile.ZipFile(tmp_path / "all.zip").namelist() if "Ана" in name]
+    assert (
+        run("gallery", "restore", tmp_path / "all.zip", "--gallery", tmp_path / "new.db").code == 0
+    )
+    with Gallery(tmp_path / "new.db") as restored:
+        photo = photo_of("Ana", "side-lit")
+        assert restored.identify(photo) == gallery.identify(photo)
+        assert restored.person("Bo").expires_on == date(2999, 1, 1)
+        assert (
+            restored.profile("Bo").samples[0].added_at == gallery.profile("Bo").samples[0].added_at
+        )
+        assert (restored.info().false_match_rate, restored.info().own_calibration) == (0.01, True)
+
+
+def test_restore_overwrites_a_person_only_when_told_to(gallery, tmp_path):
+    gallery.export(tmp_path / "ana.zip", person="Ana")
+    gallery.enroll("Ana", photo_of("Ana", "backlit"))
+    with pytest.raises(GalleryError, match="already enrolled: Ana"):
+        Gallery.restore(tmp_path / "ana.zip", gallery.path)
+    assert gallery.person("Ana").samples == 2
+    assert Gallery.restore(tmp_path / "ana.zip", gallery.path, overwrite=True) == ["Ana"]
+    assert (gallery.person("Ana").samples, len(gallery.people())) == (1, 5)
+
+
+def test_export_never_replaces_the_gallery(gallery):
+    assert run("gallery", "export", gallery.path, "--yes").code == 2
+    assert gallery.check() == []
+
+
+def last_sample(manifest):
+    return manifest["people"][-1]["samples"][0]
+
+
+SPOILERS = {
+    "newer": lambda m: m.update(version=99),
+    "no people": lambda m: m.pop("people"),
+    "escaping path": lambda m: last_sample(m).update(crop="../../outside.png"),
+    "swapped crop": lambda m: last_sample(m).update(crop=m["people"][0]["samples"][0]["crop"]),
+    "wild placement": lambda m: last_sample(m).update(placement=[[1e9, 0, 0], [0, 1e9, 0]]),
+    "nan placement": lambda m: last_sample(m).update(placement=[[float("nan")] * 3] * 2),
+    "name twice": lambda m: m["people"][1].update(name="ANA"),
+    "control characters": lambda m: m["people"][1].update(name="\x1b[2J"),
+    "lax rate": lambda m: m.update(false_match_rate=1),
+    "truncated": None,
+}
+
+
+@pytest.mark.parametrize("spoiler", SPOILERS)
+def test_a_damaged_or_hostile_export_is_refused_and_writes_nothing(gallery, tmp_path, spoiler):
+    good, bad = tmp_path / "good.zip", tmp_path / "bad.zip"
+    gallery.export(good)
+    if spoil := SPOILERS[spoiler]:
+        with zipfile.ZipFile(good) as source, zipfile.ZipFile(bad, "w") as target:
+            manifest = json.loads(source.read("manifest.json"))
+            spoil(manifest)
+            for name in source.namelist():
+                target.writestr(
+                    name, json.dumps(manifest) if name == "manifest.json" else source.read(name)
+                )
+            target.writestr("../../outside.png", source.read("crops/1.png"))
+    else:
+        bad.write_bytes(good.read_bytes()[:-500])
+    files, people = set(tmp_path.rglob("*")), gallery.people()
+    for destination in (gallery.path, tmp_path / "new.db"):
+        with pytest.raises(GalleryError, match="not a sound export"):
+            Gallery.restore(bad, destination, overwrite=True)
+    assert (set(tmp_path.rglob("*")), gallery.people()) == (files, people)

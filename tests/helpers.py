@@ -1,0 +1,73 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from facenis import Pipeline
+from facenis.demo import photo_of
+from facenis.photos import load_photo
+
+ROOT = Path(__file__).parents[1]
+FACES = ROOT.parent / "shared" / "faces"
+PEOPLE = ["Ana", "Bo", "Chen", "Dara", "Eli"]
+LIGHTS = ["even", "side-lit", "under-exposed", "backlit"]
+
+needs_faces = pytest.mark.skipif(not FACES.is_dir(), reason="the public face sets are not here")
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def run(*arguments, stdin="", env=None, **options):
+    done = subprocess.run(
+        [sys.executable, "-m", "facenis", *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env=os.environ | (env or {}),
+        check=False,
+        **options,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+def image(person, light="even"):
+    return Image.fromarray(load_photo(photo_of(person, light)).pixels)
+
+
+def side_by_side(*people, light="even"):
+    return Image.fromarray(np.hstack([image(person, light) for person in people]))
+
+
+def face_of(person, light="even"):
+    return Pipeline("nis").find_faces(load_photo(photo_of(person, light)))[0].face
+
+
+def cropped(person, light="even"):
+    return face_of(person, light).aligned().round().astype(np.uint8)
+
+
+def album(folder, people=PEOPLE, lights=("even",)):
+    """FOLDER/<person>/<light>.jpg"""
+    for person in people:
+        (folder / person).mkdir(parents=True)
+        for light in lights:
+            name = f"{LIGHTS.index(light)}-{light}.jpg"
+            (folder / person / name).write_bytes(photo_of(person, light).read_bytes())
+    return folder
