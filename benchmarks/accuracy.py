@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import design_half, percent, print_table, protocol_paths
 from facenis.decision import Policy
-from facenis.evaluation import Evaluation, Protocol, summarize
+from facenis.evaluation import Evaluation, Protocol, Rate, summarize
 from facenis.evaluation.protocol import Shot
 from facenis.evaluation.running import Outcome, judge, register_all
 from facenis.faces import Face
@@ -77,25 +77,37 @@ def in_another_framing(protocol: Protocol, pipeline: Pipeline) -> tuple[Protocol
     return replace(protocol, name=f"{protocol.name} at 32×32"), faces
 
 
-def rows_of(evaluation: Evaluation, designers: set[str]) -> Iterator[list[str]]:
+def as_strangers(evaluation: Evaluation, describer: Describer) -> Evaluation:
+    """Each probe again with its own person out of the gallery, which makes everyone a stranger."""
+    outcomes, people = [], evaluation.people
+    for outcome, features in zip(
+        evaluation.outcomes, describer(evaluation.protocol.probes), strict=True
+    ):
+        if outcome.scores is not None:
+            others = [index for index, person in enumerate(people) if person != outcome.shot.person]
+            rest = [people[index] for index in others], outcome.scores[others]
+            outcome = judge(outcome.shot, True, *rest, features, evaluation.policy)
+        outcomes.append(replace(outcome, is_stranger=True))
+    return replace(evaluation, outcomes=outcomes)
+
+
+def rows_of(evaluation: Evaluation, describer: Describer, designers: set[str]) -> Iterator[list]:
+    def with_count(rate: Rate | None) -> str:
+        return f"{rate}, {rate.count} of {rate.total}" if rate else ""
+
     untouched = [o for o in evaluation.outcomes if o.shot.person not in designers]
-    halves = summarize(replace(evaluation, outcomes=untouched))
-    for summary, half in zip(summarize(evaluation), halves, strict=False):
-        strangers, half_strangers = (s.rates["strangers_named"] for s in (summary, half))
+    halves = {s.group: s.rates for s in summarize(replace(evaluation, outcomes=untouched))}
+    left_out = summarize(as_strangers(evaluation, describer))
+    for summary, outsiders in zip(summarize(evaluation), left_out, strict=True):
+        half = halves[summary.group]
         yield [
             evaluation.protocol.name.replace(".csv", ""),
             summary.group,
             summary.pipeline,
             *(percent(summary.rates[column]) for column in _COLUMNS),
-            f"{strangers}, {strangers.count} of {strangers.total}" if strangers else "",
-            " / ".join(
-                filter(
-                    None,
-                    map(
-                        percent, (half.rates["rank_1"], half.rates["named_rightly"], half_strangers)
-                    ),
-                )
-            ),
+            f"{percent(half['rank_1'])} / {percent(half['named_rightly'])}",
+            with_count(summary.rates["strangers_named"]),
+            with_count(outsiders.rates["strangers_named"]),
         ]
 
 
@@ -110,15 +122,17 @@ def main() -> None:
         describer = Describer(pipeline, faces)
         policies = out_of_fold_policies(measure_settings(protocols, describer, faces), pipeline)
         for path, protocol in zip(paths, protocols, strict=True):
-            rows += rows_of(run(protocol, describer, policies), design_half(path))
+            rows += rows_of(run(protocol, describer, policies), describer, design_half(path))
             one_each = len({s.person for s in protocol.enrolled}) == len(protocol.enrolled)
-            if name == "nis" and one_each and all(shot.cropped for shot in protocol.probes):
+            is_closed = {s.person for s in protocol.probes} <= {s.person for s in protocol.enrolled}
+            if name == "nis" and one_each and is_closed and all(s.cropped for s in protocol.probes):
                 small, small_faces = in_another_framing(protocol, pipeline)
-                evaluation = run(small, Describer(pipeline, small_faces), policies)
-                rows += rows_of(evaluation, design_half(path))
+                shrunk = Describer(pipeline, small_faces)
+                rows += rows_of(run(small, shrunk, policies), shrunk, design_half(path))
     heads = ["protocol", "group", "pipeline", "found", "rank-1", "named rightly", "named wrongly"]
     print_table(
-        [*heads, "strangers named", "untouched half"], sorted(rows, key=lambda row: row[:2])
+        [*heads, "untouched half", "strangers named", "everyone as a stranger"],
+        sorted(rows, key=lambda row: row[:2]),
     )
 
 

@@ -17,7 +17,7 @@ class Channel:
 
     centre: float
     gain: float
-    slopes: tuple[float, ...] = (0.0,) * len(CONDITIONS)
+    slopes: tuple[float, ...]
 
     def __call__(self, raw: Floats, conditions: Floats) -> Floats:
         return np.asarray(self.gain * (raw - self.centre - conditions @ self.slopes))
@@ -38,8 +38,10 @@ class Fusion:
         # Either may fail where the other works (pose defeats NIS; a cover defeats the network),
         # so a low score says little, and a high one counts in full.
         embed = self.embed(measurements.raw[:, 1], conditions)
-        trust = 1 - conditions[:, HIDDEN]
-        return np.asarray(np.logaddexp(0, match) + trust * np.logaddexp(0, embed))
+        trust = (1 - conditions[:, HIDDEN]) ** 2
+        # Among low scores on a whole face, though, the network still ranks far better.
+        ranking = 0.2 * trust**2 * embed
+        return np.asarray(np.logaddexp(0, match) + trust * np.logaddexp(0, embed) + ranking)
 
 
 @dataclass(frozen=True)

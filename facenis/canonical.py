@@ -47,7 +47,7 @@ class CanonicalModel:
             sums["whole"].add(whole)
             sums["common"].add(local.mean(axis=0, keepdims=True))
             if len(faces) > 1:
-                sums["shading"].add(normalize(whole / (whole.mean(axis=0) + 0.01 / _PIXELS)))
+                sums["shading"].add(_gentle_shadings(whole))
                 sums["lighting"].add(local - local.mean(axis=0))
         if not sums["whole"].count:
             raise InputError("no face was found to train on; for cropped faces, use --cropped")
@@ -86,6 +86,12 @@ class CanonicalModel:
         if any(space.mean.size != _PIXELS for space in spaces.values()):
             raise ModelError(f"the canonical model is not of {SIZE[0]}×{SIZE[1]} faces")
         return cls(**spaces)
+
+
+def _gentle_shadings(whole: Floats) -> Floats:
+    """One person's faces over their mean, for the more evenly lit half of them."""
+    gentlest = whole[np.argsort(whole.var(axis=1))[: max(len(whole) // 2, 2)]]
+    return normalize(gentlest / (gentlest.mean(axis=0) + 0.01 / _PIXELS))
 
 
 @cache

@@ -15,6 +15,8 @@ from facenis.results import Candidate, Status
 LEAST_VISIBLE = 0.35
 
 _NEIGHBOURS = 9
+_NOISE_OF_THE_MEDIAN = 0.15
+_MOST_RELIEF = 1.7
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,18 @@ class Policy:
 
 
 def _crowding(ranked: Floats) -> float:
-    """How far the runners-up beat what chance gives their ranks: this face is like many here."""
-    runners_up = ranked[1:_NEIGHBOURS]
+    """How much more like this face the gallery's people are than the calibration expects.
+
+    The calibration is for people who are much alike, such as colleagues before one camera. The
+    runners-up are strangers to this face, and show where this gallery stands. If they beat what
+    chance gives their ranks, the threshold rises by as much. If they fall short, it comes down,
+    but only as far as the gallery is large enough to be believed.
+    """
+    runners_up, people = ranked[1:_NEIGHBOURS], len(ranked)
     if len(runners_up) < 3:
         return 0.0
-    by_chance = np.log10(len(ranked) / (np.arange(len(runners_up)) + 1))
-    return max(float(np.median(runners_up - by_chance)), 0.0)
+    by_chance = np.log10(people / (np.arange(len(runners_up)) + 1))
+    excess = float(np.median(runners_up - by_chance))
+    if excess > 0:
+        return excess
+    return people / (people + 100) * max(min(excess + _NOISE_OF_THE_MEDIAN, 0), -_MOST_RELIEF)

@@ -9,19 +9,28 @@ from scipy import optimize, special
 
 from facenis.arrays import Floats, Mask
 from facenis.calibration import Calibration, Channel, Fusion
-from facenis.measurements import CONDITIONS, Measurements
+from facenis.measurements import CONDITIONS, HIDDEN, Measurements
 
 _LEVELS = np.array([0.3, *np.arange(1, 6.1, 0.5)])
 _MOST_PAIRS_OF_A_KIND = 20_000
 
-# The matcher never sees the padding, and the network's chip is too small for fine detail, so those
-# could only stand in for the set that they came from. A cover must never lower the bar, since
-# two people may wear the same one.
-_LEFT_OUT = (["cropped", "hidden"], ["fine", "hidden"])
+# How far each condition may move the bar for (the matcher, the embedder), in strangers' deviations.
+_FREE, _NONE, _UP = (None, None), (0, 0), (0, None)
+_SLOPE_BOUNDS = {
+    "cropped": (_NONE, _UP),  # the matcher never sees the padding
+    "coarse": (_FREE, _FREE),
+    "fine": (_FREE, _NONE),  # the network's chip is too small for fine detail
+    "uneven": (_FREE, _FREE),
+    "hidden": (_NONE, _NONE),
+    # Two people in the same sunglasses share their outline. No protocol has such pairs, so these
+    # are fixed at what painted-on sunglasses and masks were measured to add.
+    "both_hidden": ((8, 8), (2, 2)),
+    "photos": (_UP, _UP),
+}
 
-# Embeddings' extreme scores are measured mostly on a broad crowd, but a small gallery is often
-# relatives, or colleagues before one camera, whom the network finds more alike.
-_SMALLEST_CROWD_WITH_EMBEDDER = 100
+# A small gallery is often relatives, and cannot show how alike its people are. The network, more
+# than NIS, finds such people alike.
+_SMALLEST_CROWD, _SMALLEST_CROWD_WITH_EMBEDDER = 40, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +62,7 @@ def fit_calibration(settings: Sequence[Trials], *, has_embedder: bool) -> Calibr
     least_rise = np.diff(curves[largest]) * np.where(supported[largest, 1:], 0.5, 1)
     for level, rise in enumerate(least_rise, 1):
         measured[level] = max(measured[level], measured[level - 1] + rise)
-    crowd = _SMALLEST_CROWD_WITH_EMBEDDER if has_embedder else 0
+    crowd = _SMALLEST_CROWD_WITH_EMBEDDER if has_embedder else _SMALLEST_CROWD
     return Calibration(fusion, tuple(measured.tolist()), tuple(_LEVELS.tolist()), crowd)
 
 
@@ -84,7 +93,12 @@ def _standardising(strangers: Measurements, has_embedder: bool) -> Fusion:
     """For stages of unknown habits: count each score from two deviations above strangers' mean."""
     means, deviations = strangers.raw.mean(axis=0), strangers.raw.std(axis=0) + 1e-9
     channels = [
-        Channel(float(m + 2 * d), float(3 / d)) for m, d in zip(means, deviations, strict=True)
+        Channel(
+            float(mean + 2 * deviation),
+            float(3 / deviation),
+            tuple(float(deviation * (_SLOPE_BOUNDS[c][column][0] or 0)) for c in CONDITIONS),
+        )
+        for column, (mean, deviation) in enumerate(zip(means, deviations, strict=True))
     ]
     return Fusion(*channels[: 1 + has_embedder])
 
@@ -94,7 +108,8 @@ def _fit_fusion(settings: Sequence[Trials], has_embedder: bool) -> Fusion:
     match = _level_strangers(pairs[~same], 0, weights[~same])
     if not has_embedder:
         return Fusion(match)
-    embed = _level_strangers(pairs[~same], 1, weights[~same])
+    seen = (1 - pairs.conditions[:, HIDDEN]) ** 2
+    embed = _level_strangers(pairs[~same], 1, (weights * seen)[~same])
 
     def fusion_of(x: Floats) -> Fusion:
         channels = [
@@ -106,7 +121,7 @@ def _fit_fusion(settings: Sequence[Trials], has_embedder: bool) -> Fusion:
     def loss(x: Floats) -> float:
         # Logistic, with strangers far the likelier, as they are among a search's candidates.
         odds = fusion_of(x[1:]).evidence(pairs) + x[0]
-        return float(weights @ np.where(same, np.logaddexp(0, -odds), 300 * np.logaddexp(0, odds)))
+        return float(weights @ np.where(same, np.logaddexp(0, -odds), 3000 * np.logaddexp(0, odds)))
 
     return fusion_of(optimize.minimize(loss, [-8, 0, 0, 0, 0], method="L-BFGS-B").x[1:])
 
@@ -130,8 +145,8 @@ def _level_strangers(strangers: Measurements, column: int, weights: Floats) -> C
     """Regress the score that one stranger in 100 reaches on the conditions."""
     raw = strangers.raw[:, column]
     spread = float(raw.std())
-    relevant = ~np.isin(CONDITIONS, _LEFT_OUT[column])
-    design = np.column_stack([np.ones(len(raw)), strangers.conditions * relevant])
+    design = np.column_stack([np.ones(len(raw)), strangers.conditions])
+    bounds = [_FREE, *(_SLOPE_BOUNDS[condition][column] for condition in CONDITIONS)]
 
     def pinball(x: Floats) -> tuple[float, Floats]:
         excess = raw / spread - design @ x
@@ -140,5 +155,6 @@ def _level_strangers(strangers: Measurements, column: int, weights: Floats) -> C
 
     start = np.zeros(design.shape[1])
     start[0] = np.quantile(raw, 0.99) / spread
-    centre, *slopes = (optimize.minimize(pinball, start, jac=True).x * spread).tolist()
+    fitted = optimize.minimize(pinball, start, jac=True, bounds=bounds).x
+    centre, *slopes = (fitted * spread).tolist()
     return Channel(centre, 3 / spread, tuple(slopes))

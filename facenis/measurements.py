@@ -8,9 +8,10 @@ import numpy as np
 
 from facenis.arrays import Array, Floats
 from facenis.faces import Face
+from facenis.templates import Features, Template
 
-CONDITIONS = ("cropped", "coarse", "fine", "uneven", "hidden", "photos")
-"""What moves strangers' raw scores up or down. The last is the person's; the rest the face's."""
+CONDITIONS = ("cropped", "coarse", "fine", "uneven", "hidden", "both_hidden", "photos")
+"""What moves strangers' raw scores up or down. The first five are the face's own."""
 
 HIDDEN = CONDITIONS.index("hidden")
 
@@ -39,12 +40,14 @@ class Measurements:
     """(pairs, CONDITIONS)."""
 
     @classmethod
-    def of(
-        cls, matches: Floats, cosines: Floats, face_conditions: Floats, photos: Sequence[int]
-    ) -> "Measurements":
+    def of(cls, matches: Floats, face: Features, templates: Sequence[Template]) -> "Measurements":
         # Past a few dozen photos an eigenspace hardly changes.
-        growth = np.log(np.minimum(photos, 30)) / math.log(30)
-        conditions = np.column_stack([np.tile(face_conditions, (len(matches), 1)), growth])
+        growth = np.log([min(template.photos, 30) for template in templates]) / math.log(30)
+        hidden = np.minimum([template.hidden for template in templates], face.conditions[HIDDEN])
+        both_hidden = ((hidden - 0.08) / 0.12).clip(0, 1)  # sunglasses hide about a quarter
+        own = np.tile(face.conditions, (len(matches), 1))
+        conditions = np.column_stack([own, both_hidden, growth])
+        cosines = [template.embedding @ face.embedding for template in templates]
         return cls(np.column_stack([matches, cosines]).astype(float), conditions)
 
     @classmethod

@@ -53,13 +53,13 @@ def unpack_features(content: bytes) -> Features:
 
 def pack_template(template: Template) -> bytes:
     space = template.eigenspace
-    photos = np.array(template.photos)
-    return _pack(space.mean, space.basis, space.variances, template.embedding, photos)
+    counts = np.array([template.photos, template.hidden])
+    return _pack(space.mean, space.basis, space.variances, template.embedding, counts)
 
 
 def unpack_template(content: bytes) -> Template:
-    mean, basis, variances, embedding, photos = _unpack(content, 5)
-    return Template(Eigenspace(mean, basis, variances), embedding, int(photos))
+    mean, basis, variances, embedding, (photos, hidden) = _unpack(content, 5)
+    return Template(Eigenspace(mean, basis, variances), embedding, int(photos), float(hidden))
 
 
 def _pack(*arrays: Array) -> bytes:

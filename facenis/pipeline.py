@@ -161,15 +161,15 @@ class Pipeline:
             eigenspace = self.registrar.register(np.stack([s.corrected for s in samples]))
             _finite(eigenspace.mean, (samples[0].corrected.size,))
         embedding = unit_length(np.mean([sample.embedding for sample in samples], axis=0))
-        return Template(eigenspace, embedding, len(samples))
+        hidden = max(1 - visible_share(sample.conditions) for sample in samples)
+        return Template(eigenspace, embedding, len(samples), hidden)
 
     def measure(self, features: Features, templates: Sequence[Template]) -> Measurements:
         """Compare a face with each of these people."""
         with self._blaming("match"):
             scores = self.matcher.match(features.corrected, [t.eigenspace for t in templates])
             matches = _finite(scores, (len(templates),))
-        cosines = np.array([template.embedding @ features.embedding for template in templates])
-        return Measurements.of(matches, cosines, features.conditions, [t.photos for t in templates])
+        return Measurements.of(matches, features, templates)
 
     def search(self, features: Features, among: Mapping[str, Template], policy: Policy) -> Decision:
         """Decide which of these people the face is, if any."""

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ def trials(count, shift=0.0):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return fit_calibration([trials(200_000)], has_embedder=False)
+    return replace(fit_calibration([trials(200_000)], has_embedder=False), smallest_crowd=0)
 
 
 def share_named(policy, people, searches, shift=0.0):
@@ -45,9 +46,19 @@ def test_a_gallery_of_look_alikes_raises_its_own_threshold(calibration):
     assert share_named(Policy(calibration, 0.04), 100, 1000, shift=0.2) < 0.06
 
 
+def test_only_a_large_gallery_of_unlike_people_lowers_its_threshold(calibration):
+    def relief(people):
+        policy, names = Policy(calibration), [str(number) for number in range(people)]
+        decision = policy.decide(names, policy.scores(strangers(people, 3, shift=-0.3)), visible=1)
+        return policy.threshold(people) - decision.threshold
+
+    assert relief(5) < 0.1 < 0.6 < relief(500)
+    assert share_named(Policy(calibration, 0.04), 300, 1000, shift=-0.3) < 0.05
+
+
 def test_the_worst_setting_sets_the_threshold():
     both = fit_calibration([trials(100_000), trials(20_000, shift=0.2)], has_embedder=False)
-    assert share_named(Policy(both, 0.04), 1, 2000, shift=0.2) < 0.05
+    assert share_named(Policy(replace(both, smallest_crowd=0), 0.04), 1, 2000, shift=0.2) < 0.05
 
 
 def test_too_few_pairs_can_only_make_a_calibration_stricter(calibration):

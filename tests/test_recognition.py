@@ -78,11 +78,12 @@ def test_too_little_face_is_poor_quality(gallery):
         assert gallery.identify(hopeless, cropped=True)[0].status == "poor_quality"
 
 
-def test_two_people_who_are_black_in_the_same_place_do_not_match(tmp_path):
+@pytest.mark.parametrize("cover", [np.s_[:, 60:], np.s_[25:80, :], np.s_[105:, :]])
+def test_two_people_under_the_same_cover_do_not_match(tmp_path, cover):
     first, second = cropped("Ana"), cropped("Chen")
-    first[:, 60:] = second[:, 60:] = 0
-    with Gallery(tmp_path / "halves.db", create=True) as gallery:
-        gallery.enroll("Ana", first, cropped=True)
+    first[cover] = second[cover] = 0
+    with Gallery(tmp_path / "covered.db", create=True) as gallery:
+        assert gallery.enroll("Ana", first, cropped=True)[0].ok
         assert gallery.identify(second, cropped=True)[0].person is None
 
 

@@ -102,7 +102,7 @@ def _sample_findings(
     name, best = names[sample.owner], int(sample.scores.argmax())
     own, score = sample.scores[sample.owner], round(float(sample.scores[best]), 3)
     # A sample that fits its own person badly needs less to be placed with another.
-    fits_other = score >= (bar - 1 if own < 2 else bar) and score > own + 1
+    fits_other = score >= (bar - 1 if own < 2 else bar) and own < min(score - 1, bar)
     if np.isfinite(own) and fits_other and frozenset((name, names[best])) not in same:
         detail = f"this sample is more like {names[best]}"
         yield Finding("misfiled", name, names[best], sample.sample_id, score, detail)

@@ -9,7 +9,7 @@ from facenis.arrays import Array, Floats, Mask
 from facenis.nis.local import gaussian_weights
 
 _REGIONS_ACROSS = 7
-_LONGEST_LAG = 3
+_LONGEST_LAG = 5
 _STIFFNESS = 1.6  # regions agree on a shift over about this many neighbours
 # In standard deviations of chance. A face moves smoothly; chance fits jump about.
 _COST_OF_FULL_SHIFT = 0.35

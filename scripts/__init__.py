@@ -1,0 +1,1 @@
+"""Scripts that set up a checkout and remake parts of the docs."""
