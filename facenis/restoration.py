@@ -115,8 +115,11 @@ def individual_eigenspace(
     if own.dimensions == wanted:
         return own
     # Light multiplies a face, so the canonical shading times this face is this face relit.
-    shading = model.shading.truncated(wanted - own.dimensions)
-    swings = np.sqrt(shading.variances)[:, None] * shading.basis / shading.mean * own.mean
+    # Two ramps join its strongest directions, for a lamp that is nearer to one side.
+    shading, (down, across) = model.shading, np.indices(_SHAPE, np.float32).reshape(2, -1)
+    gains = np.sqrt(shading.variances)[:, None] * shading.basis / shading.mean
+    ramps = [0.3 * (ramp / ramp.max() - 0.5) for ramp in (across, down)]
+    swings = np.vstack([gains[:2], ramps, gains[2:]])[: wanted - own.dimensions] * own.mean
     swings -= swings.sum(axis=1, keepdims=True) * own.mean  # so that each stays in NIS
     steps = np.vstack([np.sqrt(own.variances)[:, None] * own.basis, swings])
     steps *= np.sqrt(len(steps), dtype=np.float32)

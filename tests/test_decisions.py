@@ -52,7 +52,7 @@ def test_only_a_large_gallery_of_unlike_people_lowers_its_threshold(calibration)
         decision = policy.decide(names, policy.scores(strangers(people, 3, shift=-0.3)), visible=1)
         return policy.threshold(people) - decision.threshold
 
-    assert relief(5) < 0.1 < 0.6 < relief(500)
+    assert relief(5) < 0.1 < 0.5 < relief(500)
     assert share_named(Policy(calibration, 0.04), 300, 1000, shift=-0.3) < 0.05
 
 

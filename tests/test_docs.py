@@ -52,7 +52,7 @@ def test_the_command_reference_is_current():
     """Compared by names, since its layout is Typer's. docs/development.md says how to remake it."""
 
     def names(text):
-        return re.findall(r"^#+ `facenis[^`]*`|^\* `(?:-\w, )?--[\w-]+", text, re.M)
+        return re.findall(r"^#+ `facenis [^`]*`|^\* `(?:-\w, )?--[\w-]+", text, re.M)
 
     command = [
         sys.executable,

@@ -12,7 +12,7 @@ from training.heads import HeadModel, light_from
 
 _SIZE = 300
 # Seeds that no model was trained on.
-_PEOPLE = {"Ana": 1001, "Bo": 1017, "Chen": 1003, "Dara": 1013, "Eli": 1005, "stranger": 1006}
+_PEOPLE = {"Ana": 1001, "Bo": 1017, "Chen": 1003, "Dara": 1013, "Eli": 1009, "stranger": 1006}
 # azimuth, elevation, ambient light, exposure, the wall's brightness
 _LIGHTS = {
     "even": (5, 15, 0.3, 1.0, 0.6),
