@@ -1,16 +1,14 @@
 """The accuracy table, with every score calibrated out of fold. Needs the deep model installed.
 
-People are dealt into folds. A probe and a template are scored by a calibration that was fitted
-without either person's fold, so nobody is scored by numbers that they helped to fit.
+People are dealt into folds, and each probe is scored by a calibration that was fitted without any
+photo of anyone in its fold.
 """
 
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations_with_replacement
 
 import cv2
-import numpy as np
 
 from benchmarks.common import design_half, percent, print_table, protocol_paths
 from facenis.decision import Policy
@@ -32,28 +30,26 @@ def fold_of(person: str) -> int:
     return zlib.crc32(person.encode()) % _FOLDS
 
 
-def out_of_fold_policies(settings: list[Setting], pipeline: Pipeline) -> dict[frozenset, Policy]:
-    pairs = map(frozenset, combinations_with_replacement(range(_FOLDS), 2))
-    return {
-        pair: Policy(fit(settings, pipeline, lambda person, pair=pair: fold_of(person) not in pair))
-        for pair in pairs
-    }
+def out_of_fold_policies(settings: list[Setting], pipeline: Pipeline) -> list[Policy]:
+    return [
+        Policy(fit(settings, pipeline, lambda person, fold=fold: fold_of(person) != fold))
+        for fold in range(_FOLDS)
+    ]
 
 
-def run(protocol: Protocol, describer: Describer, policies: dict[frozenset, Policy]) -> Evaluation:
-    pipeline, policy = describer.pipeline, next(iter(policies.values()))
-    templates, failures = register_all(pipeline, protocol.enrolled, describer(protocol.enrolled))
+def run(protocol: Protocol, describer: Describer, policies: list[Policy]) -> Evaluation:
+    # The folds' policies differ only in their scores, so any of them can judge.
+    pipeline, policy = describer.pipeline, policies[0]
+    enrolled = describer(protocol.enrolled, to_enrol=True)
+    templates, failures = register_all(pipeline, protocol.enrolled, enrolled)
     people, members = list(templates), {shot.person for shot in protocol.enrolled}
-    folds = np.array([fold_of(person) for person in people])
 
     def search(probe: tuple) -> Outcome:
         shot, features = probe
         if isinstance(features, Outcome):
             return replace(features, is_stranger=shot.person not in members)
         measured = pipeline.measure(features, list(templates.values()))
-        own = fold_of(shot.person)
-        by_fold = [policies[frozenset((own, fold))].scores(measured) for fold in range(_FOLDS)]
-        scores = np.choose(folds, by_fold)
+        scores = policies[fold_of(shot.person)].scores(measured)
         return judge(shot, shot.person not in members, people, scores, features, policy)
 
     probes = zip(protocol.probes, describer(protocol.probes), strict=True)

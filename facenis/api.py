@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from facenis.engine import Engine
     from facenis.enrolment import Entry
     from facenis.faces import Face
+    from facenis.gallery.transactions import Reader
     from facenis.photos import PhotoSource
     from facenis.pictures.explanation import Explanation
     from facenis.pipeline import Pipeline
@@ -130,7 +131,7 @@ class Gallery:
         force: bool = False,
         dry_run: bool = False,
         workers: int | None = None,
-    ) -> Iterator[Enrolment]:
+    ) -> Generator[Enrolment]:
         """Enrol a folder of people, a CSV roster or entries, as the result is iterated."""
         from facenis.enrolment import Enroller
         from facenis.folders import PhotoFinder
@@ -254,6 +255,10 @@ class Gallery:
         photos = PhotoFinder().find_any([strangers])
         return calibrate(self._engine, photos, query, workers=workers, progress=progress)
 
+    def reset_calibration(self) -> None:
+        with self._store.writing() as writer:
+            writer.change_settings(calibration=None)
+
     def set_false_match_rate(self, rate: float | None) -> None:
         """Store the rate that searches use when they name none; None is the default, 0.005."""
         with self._store.writing() as writer:
@@ -329,7 +334,9 @@ class Gallery:
             return people_admin.remove(self._store, name)
         from facenis.admin.samples import remove_sample
 
-        return remove_sample(self._engine, name, sample)
+        with self._store.reading() as reader:
+            pipeline = self._own_pipeline(reader)
+        return remove_sample(self._store, pipeline, name, sample)
 
     def merge(self, name: str, into: str) -> None:
         """Move a person's samples to another, and erase the first name."""
@@ -345,12 +352,13 @@ class Gallery:
         progress: Progress | None = None,
     ) -> None:
         """Remake all templates from the stored crops, under this pipeline or the gallery's own."""
-        from facenis.engine import rebuild, stored_pipeline
+        from facenis.engine import rebuild
         from facenis.pipeline import as_pipeline
 
-        with self._lock, self._store.writing() as writer:
-            own = self._pipeline if pipeline is None else as_pipeline(pipeline)
-            rebuild(writer, own or stored_pipeline(writer), workers=workers, progress=progress)
+        with self._store.writing() as writer:
+            own = self._own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
+            rebuild(writer, own, workers=workers, progress=progress)
+        with self._lock:
             self._pipeline, self._started = own, None
 
     def export(self, path: Location, *, person: str | None = None) -> int:
@@ -369,18 +377,29 @@ class Gallery:
         *,
         pipeline: Pipeline | Location | None = None,
         overwrite: bool = False,
+        dry_run: bool = False,
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> list[str]:
         """Add an export's people to a gallery. A missing one is created like the exported one."""
         from facenis.admin.archive import Export
-        from facenis.admin.restore import restore
+        from facenis.admin.restore import in_the_way, restore
         from facenis.pipeline import Pipeline
 
         with closing(Export(export)) as archive:
-            if not path_of(location).exists():
+            is_new = not path_of(location).exists()
+            if is_new or dry_run:
                 archive.check()
+            if is_new:
                 pipeline = pipeline or Pipeline(archive.recipe, stored_files=archive.model_files())
+            elif dry_run:
+                with (
+                    cls(location, pipeline=pipeline) as gallery,
+                    gallery._store.reading() as reader,
+                ):
+                    in_the_way(reader, archive, overwrite=overwrite)
+            if dry_run:
+                return [person.name for person in archive.people]
             with cls(location, create=True, pipeline=pipeline) as gallery:
                 return restore(
                     gallery._engine,
@@ -397,6 +416,14 @@ class Gallery:
         with self._lock:
             self._started = self._started or Engine(self._store, self._pipeline)
             return self._started
+
+    def _own_pipeline(self, reader: Reader) -> Pipeline:
+        """The one given at opening, unless the gallery has been rebuilt with another since."""
+        from facenis.engine import stored_pipeline
+
+        if self._pipeline and self._pipeline.recipe.stages == reader.settings().pipeline_stages:
+            return self._pipeline
+        return stored_pipeline(reader)
 
     def _faces(self, name: str) -> list[Face]:
         from facenis.packing import unpack_face

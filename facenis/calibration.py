@@ -8,7 +8,7 @@ import numpy as np
 
 from facenis import bundled
 from facenis.arrays import Floats
-from facenis.measurements import CONDITIONS, HIDDEN, Measurements
+from facenis.measurements import CONDITIONS, CROPPED, HIDDEN, Measurements
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,23 @@ class Calibration:
     scores: tuple[float, ...]
     smallest_crowd: float = 0
     """A gallery is treated as no smaller than about this, for the look-alikes it may hold."""
+    cropped_handicap: float = 0
+    """Evidence that a cropped face must make up for."""
 
     def __post_init__(self) -> None:
         channels = [c for c in (self.fusion.match, self.fusion.embed) if c]
         numbers = np.array([(c.centre, c.gain, *c.slopes) for c in channels], float)
         knots = np.array([self.evidences, self.scores], float)
         rises = knots.shape[1] > 1 and (np.diff(knots) > 0).all()
-        is_finite = np.isfinite([*numbers.flat, *knots.flat, self.smallest_crowd]).all()
+        is_finite = np.isfinite(
+            [*numbers.flat, *knots.flat, self.smallest_crowd, self.cropped_handicap]
+        ).all()
         if not (rises and is_finite and numbers.shape[1] == 2 + len(CONDITIONS)):
             raise ValueError("the calibration's numbers are impossible")
 
     def score(self, measurements: Measurements) -> Floats:
-        evidence = self.fusion.evidence(measurements)
+        cropped = measurements.conditions[:, CROPPED]
+        evidence = self.fusion.evidence(measurements) - self.cropped_handicap * cropped
         knots, scores = np.array(self.evidences), np.array(self.scores)
         segment = (np.searchsorted(knots, evidence) - 1).clip(0, len(knots) - 2)
         slopes = np.diff(scores) / np.diff(knots)
@@ -75,13 +80,20 @@ class Calibration:
 
     @classmethod
     def from_dict(cls, numbers: dict[str, Any]) -> "Calibration":
+        def floats(values: list[Any]) -> tuple[float, ...]:
+            return tuple(map(float, values))
+
         channels = {
-            name: Channel(channel["centre"], channel["gain"], tuple(channel["slopes"]))
+            name: Channel(
+                float(channel["centre"]), float(channel["gain"]), floats(channel["slopes"])
+            )
             for name, channel in numbers["fusion"].items()
             if channel
         }
-        knots = tuple(numbers["evidences"]), tuple(numbers["scores"])
-        return cls(Fusion(**channels), *knots, numbers["smallest_crowd"])
+        rest = floats([numbers["smallest_crowd"], numbers["cropped_handicap"]])
+        return cls(
+            Fusion(**channels), floats(numbers["evidences"]), floats(numbers["scores"]), *rest
+        )
 
 
 def bundled_calibration(key: str) -> Calibration | None:

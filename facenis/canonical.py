@@ -82,7 +82,9 @@ class CanonicalModel:
                     for name in _DIMENSIONS
                 }
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-            raise ModelError("not a file from `facenis canonical train`, or damaged") from error
+            raise ModelError(
+                "its model is damaged, or not from `facenis canonical train`"
+            ) from error
         if any(space.mean.size != _PIXELS for space in spaces.values()):
             raise ModelError(f"the canonical model is not of {SIZE[0]}×{SIZE[1]} faces")
         return cls(**spaces)

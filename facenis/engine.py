@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 from facenis import packing
 from facenis.calibration import Calibration
 from facenis.decision import Policy
 from facenis.errors import GalleryError
-from facenis.gallery.records import Sample, Settings
+from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader, Writer
 from facenis.pipeline import Pipeline
@@ -25,13 +26,17 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A gallery at one moment. `templates` holds, by name, everyone who has not expired."""
+    """A gallery at one moment."""
 
     pipeline: Pipeline
     settings: Settings
     day: date
-    templates: dict[str, Template]
-    by_id: dict[int, Template]
+    people: dict[Person, Template]
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        """Of those who may be matched today, by name."""
+        return {p.name: t for p, t in self.people.items() if not p.is_expired(self.day)}
 
     def policy(self, false_match_rate: float | None = None) -> Policy:
         own = self.settings.calibration
@@ -66,18 +71,11 @@ class Engine:
             if settings.fingerprint != self._pipeline.fingerprint:
                 self._pipeline = stored_pipeline(reader)
                 check_fingerprint(settings, self._pipeline)
-            if old and old.settings.generation > settings.generation:
-                old = None  # an earlier copy was put in its place
-            changed = reader.templates(changed_after=old.settings.generation if old else -1)
-            people = reader.people()
-            known = (old.by_id if old else {}) | {
-                number: packing.unpack_template(content) for number, content in changed.items()
+            known = {(p.id, p.stamp): t for p, t in old.people.items()} if old else {}
+            people = {
+                p: known.get((p.id, p.stamp)) or _template(reader, p) for p in reader.people()
             }
-            if missing := [person.name for person in people if person.id not in known]:
-                raise GalleryError(f"{missing[0]} has no template: run `facenis gallery rebuild`")
-            active = {p.name: known[p.id] for p in people if not p.is_expired(today)}
-            by_id = {person.id: known[person.id] for person in people}
-            self._snapshot = Snapshot(self._pipeline, settings, today, active, by_id)
+            self._snapshot = Snapshot(self._pipeline, settings, today, people)
             return self._snapshot
 
     @property
@@ -118,11 +116,17 @@ def rebuild(
 ) -> None:
     """Remake every sample's features and every template from the crops. No sample is dropped."""
 
-    def redo(job: tuple[int, list[Sample]]) -> tuple[int, list[Sample]]:
-        return job[0], [_redone(sample, pipeline) for sample in job[1]]
+    def redo(job: tuple[Person, list[Sample]]) -> tuple[int, list[Sample]]:
+        person, samples = job
+        try:
+            return person.id, [_redone(sample, pipeline) for sample in samples]
+        except GalleryError as error:
+            raise GalleryError(
+                f"cannot rebuild {person.name}, since {error}; `facenis gallery remove` erases it"
+            ) from None
 
     people = writer.people()
-    jobs = ((person.id, writer.samples(person.id)) for person in people)
+    jobs = ((person, writer.samples(person.id)) for person in people)
     for person_id, samples in reporting(ordered_map(redo, jobs, workers), len(people), progress):
         for s in samples:
             writer.change_sample(
@@ -142,9 +146,13 @@ def rebuild(
     writer.replace_model_files(pipeline.files)
 
 
+def _template(reader: Reader, person: Person) -> Template:
+    return packing.unpack_template(reader.template(person.id) or b"")
+
+
 def _redone(sample: Sample, pipeline: Pipeline) -> Sample:
     face = pipeline.realign(packing.unpack_face(sample))
-    features = packing.pack_features(pipeline.describe(face))
+    features = packing.pack_features(pipeline.describe(face, to_enrol=True))
     return replace(
         sample, placement=face.placement.tolist(), visible=face.visible, features=features
     )

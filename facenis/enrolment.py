@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
@@ -14,11 +14,11 @@ from facenis.errors import InputError, PhotoError
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.transactions import Reader
 from facenis.identification import NO_FACE, Query, path_given
-from facenis.names import clean_name
+from facenis.names import clean_name, name_key
 from facenis.photos import PhotoSource
 from facenis.results import Enrolment, EnrolmentStatus
 from facenis.sightings import too_many
-from facenis.templates import Features
+from facenis.templates import Features, Template
 from facenis.workers import ordered_map
 
 _PHOTOS_IN_A_COMMIT = 32
@@ -58,8 +58,9 @@ class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
         self._pipeline = engine.pipeline
+        self._imagined: dict[str, Template] = {}  # whom a dry run would have stored so far
 
-    def run(self, entries: Iterable[Entry], workers: int | None) -> Iterator[Enrolment]:
+    def run(self, entries: Iterable[Entry], workers: int | None) -> Generator[Enrolment]:
         """Outcomes in the entries' order, each only once it is safely stored."""
         readings = ordered_map(self._read, entries, workers)
         for _, group in groupby(readings, lambda r: (r.entry.name, r.entry.external_id)):
@@ -84,7 +85,7 @@ class Enroller:
         face, box = sightings[0].face, sightings[0].box
         if not self._force and (objection := guards.unusable(face)):
             return _Reading(entry, entry.outcome("refused", _forceable(objection), box))
-        features = self._pipeline.describe(face)
+        features = self._pipeline.describe(face, to_enrol=True)
         sample = packing.pack_sample(face, features)
         sample = replace(sample, source_digest=digest, source_name=_file_name(entry.photo))
         status: EnrolmentStatus = "new" if self._dry_run else "enrolled"
@@ -120,22 +121,40 @@ class Enroller:
         """The person's name, and the batch with its duplicates and misnamed faces ended."""
         with self._engine.store.reading() as reader:
             name, person = _place(reader, entry)
+            name = next((n for n in self._imagined if name_key(n) == name_key(name)), name)
             known = reader.digests(person.id) if person else set()
             stored = reader.features(person.id)[-guards.SAMPLES_COMPARED :] if person else []
         own = [packing.unpack_features(content) for content in stored]
-        gallery = None if self._force else self._engine.snapshot()
+        gallery = self._engine.snapshot()
+        # The expired count too, or they could come back under another name.
+        others = {p.name: template for p, template in gallery.people.items()} | self._imagined
+        others.pop(name, None)
+
+        def objection(features: Features) -> str | None:
+            if person and not _goes_by(person, entry):
+                return f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
+            return guards.misnamed(gallery, name, features, own, others)
+
         screened = []
         for reading in batch:
             if (sample := reading.sample) and (features := reading.features):
                 if sample.crop_digest in known:
                     reading = reading.ended("duplicate", _DUPLICATE)
-                elif gallery and (why := guards.misnamed(gallery, name, features, own)):
+                elif not self._force and (why := objection(features)):
                     reading = reading.ended("refused", _forceable(why))
                 else:
                     known.add(sample.crop_digest)
                     own.append(features)
             screened.append(reading)
+        if self._dry_run and own:
+            self._imagined[name] = self._pipeline.register(own)
         return name, screened
+
+
+def _goes_by(person: Person, entry: Entry) -> bool:
+    """Whether the names agree, but for the id that is put after a namesake's."""
+    suffix = f" ({entry.external_id})"
+    return len({name_key(name.replace(suffix, "")) for name in (person.name, entry.name)}) == 1
 
 
 def _place(reader: Reader, entry: Entry) -> tuple[str, Person | None]:

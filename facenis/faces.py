@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -60,7 +60,8 @@ class Face:
     def from_cropped(cls, pixels: Array) -> "Face":
         """An image that is already a face, in the frame's framing at any size."""
         placement = resizing(FRAME_SIZE, (pixels.shape[1], pixels.shape[0]))
-        crop, placement = shrunk(pixels, placement, max(FRAME_SIZE) / min(pixels.shape[:2]))
+        scale = max(FRAME_SIZE) / max(min(pixels.shape[:2]), max(pixels.shape[:2]) / 1.5)
+        crop, placement = shrunk(pixels, placement, scale)
         down, across = (math.ceil(0.4 * length) for length in crop.shape[:2])
         padded = cv2.copyMakeBorder(crop, down, down, across, across, cv2.BORDER_REPLICATE)
         return cls(padded, placement + np.array([[0, 0, across], [0, 0, down]]), True)
@@ -69,6 +70,12 @@ class Face:
     def landmarks(self) -> Floats:
         """The frame's landmarks, in the crop."""
         return apply(self.placement, FRAME_LANDMARKS)
+
+    def mirrored(self) -> "Face":
+        flip_crop = np.array([[-1, 0, self.crop.shape[1] - 1], [0, 1, 0]])
+        flip_frame = np.array([[-1, 0, FRAME_LANDMARKS[[0, 3], 0].sum()], [0, 1, 0]])
+        placement = compose(flip_crop, compose(self.placement, flip_frame))
+        return replace(self, crop=cv2.flip(self.crop, 1), placement=placement)
 
     @property
     def eye_span(self) -> float:

@@ -9,9 +9,10 @@ from scipy import optimize, special
 
 from facenis.arrays import Floats, Mask
 from facenis.calibration import Calibration, Channel, Fusion
-from facenis.measurements import CONDITIONS, HIDDEN, Measurements
+from facenis.measurements import CONDITIONS, CROPPED, HIDDEN, Measurements
 
 _LEVELS = np.array([0.3, *np.arange(1, 6.1, 0.5)])
+_USUAL_THRESHOLD = 4.5
 _MOST_PAIRS_OF_A_KIND = 20_000
 
 # How far each condition may move the bar for (the matcher, the embedder), in strangers' deviations.
@@ -62,8 +63,22 @@ def fit_calibration(settings: Sequence[Trials], *, has_embedder: bool) -> Calibr
     least_rise = np.diff(curves[largest]) * np.where(supported[largest, 1:], 0.5, 1)
     for level, rise in enumerate(least_rise, 1):
         measured[level] = max(measured[level], measured[level - 1] + rise)
-    crowd = _SMALLEST_CROWD_WITH_EMBEDDER if has_embedder else _SMALLEST_CROWD
-    return Calibration(fusion, tuple(measured.tolist()), tuple(_LEVELS.tolist()), crowd)
+    calibration = Calibration(
+        fusion, tuple(measured.tolist()), tuple(_LEVELS.tolist()), _SMALLEST_CROWD
+    )
+    if not has_embedder:
+        return calibration
+    # The network sees no hair, ears or chin in a cropped face, and confuses more of them than the
+    # largest setting shows. Hold them to their own settings' tails, at a usual threshold.
+    tails = [
+        np.interp(_USUAL_THRESHOLD, _LEVELS, curve - measured)
+        for curve, trials in zip(curves, settings, strict=True)
+        if trials.measurements.conditions[:, CROPPED].all()
+    ]
+    handicap = float(max([0, *tails]))
+    return replace(
+        calibration, smallest_crowd=_SMALLEST_CROWD_WITH_EMBEDDER, cropped_handicap=handicap
+    )
 
 
 def refit_calibration(
@@ -72,11 +87,10 @@ def refit_calibration(
     """Fit the curve to one user's pairs. Unless there are `enough`, it can only get stricter."""
     fusion = known.fusion if known else _standardising(trials.strangers, has_embedder)
     curve = stranger_curve(fusion, trials, caution=1.5)
-    crowd = 0.0
     if known and not enough:
-        curve = np.maximum(curve, np.interp(_LEVELS, known.scores, known.evidences))
-        crowd = known.smallest_crowd
-    return Calibration(fusion, tuple(curve.tolist()), tuple(_LEVELS.tolist()), crowd)
+        stricter = np.maximum(np.interp(known.scores, _LEVELS, curve), known.evidences)
+        return replace(known, evidences=tuple(stricter.tolist()))
+    return Calibration(fusion, tuple(curve.tolist()), tuple(_LEVELS.tolist()))
 
 
 def stranger_curve(fusion: Fusion, trials: Trials, *, caution: float = 1) -> Floats:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from facenis.gallery.held import is_held
 from facenis.photos import PhotoSource, has_image_content
 
 _IMAGE_SUFFIXES = {
@@ -44,7 +45,7 @@ class PhotoFinder:
         named_as_one = Path(entry.name).suffix.lower() in _IMAGE_SUFFIXES
         # A pipe or device would block; a dangling link is a photo that has gone missing.
         if entry.is_file():
-            is_photo = named_as_one or has_image_content(entry.path)
+            is_photo = named_as_one or (not is_held(entry.path) and has_image_content(entry.path))
         else:
             is_photo = named_as_one and not os.path.exists(entry.path)
         self.other_files += not is_photo

@@ -1,6 +1,6 @@
 """Reasons not to enrol a face. Each must be clear, since honest photos in hard light score low."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from facenis.decision import LEAST_VISIBLE
 from facenis.engine import Snapshot
 from facenis.faces import Face
 from facenis.measurements import CONDITIONS
-from facenis.templates import Features
+from facenis.templates import Features, Template
 
 SAMPLES_COMPARED = 16
 
@@ -24,14 +24,19 @@ def unusable(face: Face) -> str | None:
     return "the image is blank" if np.ptp(face.aligned((21, 24))) < 0.1 else None
 
 
-def misnamed(gallery: Snapshot, name: str, new: Features, own: Sequence[Features]) -> str | None:
-    """Why a face cannot be the person `name`, who has the samples `own`."""
+def misnamed(
+    gallery: Snapshot,
+    name: str,
+    new: Features,
+    own: Sequence[Features],
+    others: Mapping[str, Template],
+) -> str | None:
+    """Why a face cannot be the person `name`, who has the samples `own`, among `others`."""
     policy = gallery.policy()
     if policy.calibration is None:
         return None
     own = own[-SAMPLES_COMPARED:]
     own_score = score_against(gallery, new, own)
-    others = {other: template for other, template in gallery.templates.items() if other != name}
     search = gallery.pipeline.search(new, others, policy)
     if search.threshold is not None:
         best = search.candidates[0]

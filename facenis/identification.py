@@ -87,8 +87,7 @@ def verify(engine: Engine, name: str, source: PhotoSource, query: Query) -> Resu
     if person.is_expired(gallery.day):
         expired = Decision("unknown", reason=f"{person.name} expired on {person.expires_on}")
         return query.result(source, sighting, expired)
-    # By number, since the name may have passed to someone else since the snapshot.
-    among = {person.name: gallery.by_id[person.id]} if person.id in gallery.by_id else {}
+    among = {known.name: t for known, t in gallery.people.items() if known.id == person.id}
     features = gallery.pipeline.describe(sighting.face)
     decision = gallery.pipeline.search(features, among, gallery.policy(query.false_match_rate))
     return query.result(source, sighting, decision)

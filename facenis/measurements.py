@@ -13,7 +13,7 @@ from facenis.templates import Features, Template
 CONDITIONS = ("cropped", "coarse", "fine", "uneven", "hidden", "both_hidden", "photos")
 """What moves strangers' raw scores up or down. The first five are the face's own."""
 
-HIDDEN = CONDITIONS.index("hidden")
+CROPPED, HIDDEN = CONDITIONS.index("cropped"), CONDITIONS.index("hidden")
 
 
 def conditions_of(face: Face) -> Floats:

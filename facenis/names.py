@@ -26,4 +26,8 @@ def clean_name(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", clean_name(name)).casefold())
+    return folded(clean_name(name))
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())

@@ -147,13 +147,17 @@ class Pipeline:
         kept = without_overlaps([box for box, _ in found], by=Box.overlap, above=0.5)
         return sorted((found[index] for index in kept), key=lambda pair: pair[0].centre)
 
-    def describe(self, face: Face) -> Features:
+    def describe(self, face: Face, *, to_enrol: bool = False) -> Features:
+        """A face `to_enrol` is embedded with its mirror image too, which is slower and steadier."""
         with self._blaming("correct"):
             aligned = face.aligned(self.corrector.size)[None]
             corrected = _finite(self.corrector.correct(aligned), aligned.shape)[0]
-        with self._blaming("embed"):
-            embedding = np.ravel(self.embedder.embed(face) if self.embedder else [])
-            embedding = unit_length(_finite(embedding, embedding.shape))
+        embedding = np.empty(0, np.float32)
+        if self.embedder:
+            views = [face, face.mirrored()] if to_enrol else [face]
+            with self._blaming("embed"):
+                total = np.sum([np.ravel(self.embedder.embed(view)) for view in views], axis=0)
+                embedding = unit_length(_finite(total, total.shape))
         return Features(corrected, embedding, conditions_of(face))
 
     def register(self, samples: Sequence[Features]) -> Template:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +57,8 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
 
 def resolve(cell: str, beside: Path) -> str:
     """A cell's path, which is relative to the file's folder and may be written as on Windows."""
-    path = beside.parent / Path(cell).expanduser()
-    return str(path if path.exists() else beside.parent / cell.replace("\\", "/"))
+    path = beside.parent / os.path.expanduser(cell)
+    return str(path if os.path.exists(path) else beside.parent / cell.replace("\\", "/"))
 
 
 def inert(value: object) -> object:

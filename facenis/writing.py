@@ -3,11 +3,12 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from facenis.errors import InputError
+from facenis.gallery.held import is_held
 
 
 @contextmanager
@@ -44,9 +45,8 @@ def check_output(output: str | os.PathLike[str], inputs: Iterable[object]) -> No
         return
     if not path.is_file():
         raise InputError(f"cannot write {path}: it is not an ordinary file")
-    with path.open("rb") as file:
-        if file.read(15) == b"SQLite format 3":
-            raise InputError(f"{path} is a database, perhaps a gallery: choose another output")
+    if is_held(path) or _is_database(path):
+        raise InputError(f"{path} is a database, perhaps a gallery: choose another output")
     for source in inputs:
         if (
             isinstance(source, str | os.PathLike)
@@ -54,3 +54,9 @@ def check_output(output: str | os.PathLike[str], inputs: Iterable[object]) -> No
             and path.samefile(source)
         ):
             raise InputError(f"{path} is one of the inputs: choose another output")
+
+
+def _is_database(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+    return False

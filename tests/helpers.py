@@ -71,3 +71,9 @@ def album(folder, people=PEOPLE, lights=("even",)):
             name = f"{LIGHTS.index(light)}-{light}.jpg"
             (folder / person / name).write_bytes(photo_of(person, light).read_bytes())
     return folder
+
+
+def calibrate_for_good(gallery):
+    """With enough faces for the rate that it asks for, so that the fit is stored."""
+    strangers = [photo_of("stranger", light) for light in LIGHTS] * 3
+    assert gallery.calibrate(strangers, false_match_rate=0.2).stored

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import PEOPLE, cropped, run
+from helpers import PEOPLE, calibrate_for_good, cropped, run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -93,14 +93,22 @@ def test_a_gallery_stores_its_own_rate_and_a_search_can_override_it(gallery):
     assert run("verify", "Ana", photo, "--false-match-rate", "0.5%").code == 0
 
 
-def test_calibrate_keeps_only_numbers_and_says_when_photos_are_too_few(gallery):
-    size = gallery.path.stat().st_size
+def test_calibrate_says_when_photos_are_too_few_and_then_changes_nothing(gallery):
     done = run("calibrate", "--strangers", photo_of("stranger", "even").parent, "--format", "jsonl")
     assert (done.code, done.lines[0]["faces"], done.lines[0]["supported"]) == (0, 9, False)
     assert "Too few photos" in done.err
+    assert run("calibrate", "--strangers", "no/such/folder").code == 2
+    assert not gallery.info().own_calibration
+
+
+def test_calibrate_keeps_only_numbers_and_can_be_undone(gallery):
+    size = gallery.path.stat().st_size
+    calibrate_for_good(gallery)
     assert gallery.info().own_calibration
     assert gallery.path.stat().st_size <= size + 4096
     assert gallery.identify(photo_of("Bo", "side-lit"))[0].person == "Bo"
+    assert run("calibrate", "--reset").code == 0
+    assert not gallery.info().own_calibration
 
 
 def test_calibrate_refuses_next_to_no_photos(gallery):

@@ -33,6 +33,7 @@ def test_the_python_examples_run(page, tmp_path):
     (tmp_path / "statue").mkdir()
     for light in LIGHTS:
         image("Eli", light).save(tmp_path / "statue" / f"{light}.png")
+    shutil.copy(ROOT / "plugins" / "facenis-tan-triggs" / "facenis_tan_triggs.py", tmp_path)
     command = [sys.executable, "-c", "\n".join(blocks(page, "python"))]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")

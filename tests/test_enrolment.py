@@ -2,6 +2,7 @@ import sqlite3
 import stat
 import unicodedata
 from contextlib import closing
+from datetime import date
 
 import numpy as np
 import pytest
@@ -163,3 +164,33 @@ def test_nothing_is_pickled_and_no_folder_is_recorded(gallery):
             "SELECT crop, features, source_name FROM samples"
         ).fetchone()
     assert (crop[:4], features[:6], source) == (b"\x89PNG", b"\x93NUMPY", "even.jpg")
+
+
+def test_an_id_that_is_someone_elses_is_refused(empty, tmp_path):
+    roster = album(tmp_path / "people") / "roster.csv"
+    roster.write_text("id,person,path\n1,Ana,Ana\n")
+    empty.import_people(roster)
+    roster.write_text(f"id,person,path\n1,Bo,Bo\n2,Cy,~nobody.jpg\n3,Di,{'x' * 300}\n")
+    refused, *unreadable = empty.import_people(roster)
+    assert "the id 1 belongs to Ana" in refused.reason
+    assert ([o.status for o in unreadable], counts(empty)) == (["error", "error"], {"Ana": 1})
+
+
+def test_the_expired_cannot_come_back_under_another_name(gallery):
+    gallery.expire("Chen", date(2020, 1, 1))
+    assert (
+        "already enrolled as Chen" in gallery.enroll("Bo", photo_of("Chen", "side-lit"))[0].reason
+    )
+
+
+def test_a_dry_run_refuses_what_the_real_run_would(empty, tmp_path):
+    image("Ana").save(tmp_path / "Ana.png")
+    image("Ana", "side-lit").save(tmp_path / "Zed.png")
+    assert [o.status for o in empty.import_people(tmp_path, dry_run=True)] == ["new", "refused"]
+
+
+def test_no_gallery_is_made_when_nobody_can_go_into_it(tmp_path):
+    photo, path = photo_of("Ana", "even"), tmp_path / "new.db"
+    assert run("enroll", "Ana", tmp_path / "gone.jpg", "--gallery", path).code == 1
+    assert "name comes first" in run("enroll", photo, photo, "--gallery", path).err
+    assert not path.exists()

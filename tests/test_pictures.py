@@ -11,7 +11,7 @@ from facenis.canonical import CanonicalModel
 from facenis.demo import photo_of
 from facenis.geometry import FRAME_LANDMARKS, FRAME_SIZE
 from facenis.nis import normalize
-from facenis.pictures.sheet import RED
+from facenis.pictures.sheet import RED, Row, Tile, sheet
 
 BLOCK = np.s_[70:168, 40:138]
 
@@ -108,3 +108,11 @@ def test_a_gallery_keeps_working_when_its_canonical_model_is_moved(tmp_path):
         assert gallery.identify(photo_of("Ana", "side-lit"))[0].person is None
     with pytest.raises(PipelineError, match="canonical train"):
         facenis.Pipeline(tmp_path / "own.toml")
+
+
+def test_a_name_that_the_font_lacks_is_transliterated():
+    def drawn(name):
+        return sheet([Row("", [Tile(np.zeros((9, 9)), name)])])
+
+    assert np.array_equal(drawn("Nguyễn 李明"), drawn("Nguyen LiMing"))
+    assert not np.array_equal(drawn("Zoë Ана"), drawn("Zoe Ana"))

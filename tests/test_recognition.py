@@ -64,7 +64,7 @@ def test_small_faces_in_another_framing_match_within_themselves(tmp_path):
     assert [result.candidates[0].person for result in results] == PEOPLE
 
 
-@pytest.mark.parametrize("cover", [np.s_[100:, :], np.s_[25:80, :], np.s_[:, 90:]])
+@pytest.mark.parametrize("cover", [np.s_[100:, :], np.s_[25:80, :], np.s_[:, :78]])
 def test_a_mask_sunglasses_or_a_hand_costs_little(gallery, cover):
     face = cropped("Eli", "under-exposed")
     face[cover] = 20

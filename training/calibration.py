@@ -47,22 +47,24 @@ class Describer:
 
     def __init__(self, pipeline: Pipeline, faces: dict[str, Face | None], *, small: bool = False):
         self.pipeline, self._faces, self._small = pipeline, faces, small
-        self._features: dict[str, Features | Outcome] = {}
+        self._features: dict[tuple[str, bool], Features] = {}
 
-    def __call__(self, shots: Sequence[Shot]) -> list[Features | Outcome]:
-        return list(ordered_map(self._describe, shots, None))
+    def __call__(
+        self, shots: Sequence[Shot], *, to_enrol: bool = False
+    ) -> list[Features | Outcome]:
+        return list(ordered_map(lambda shot: self._describe(shot, to_enrol), shots, None))
 
-    def _describe(self, shot: Shot) -> Features | Outcome:
+    def _describe(self, shot: Shot, to_enrol: bool) -> Features | Outcome:
         if shot.path not in self._faces:
             self._faces[shot.path] = face_of(self.pipeline, shot)
         if (face := self._faces[shot.path]) is None:
             return Outcome(shot, False, "no_face")
-        if shot.path not in self._features:
+        if (key := (shot.path, to_enrol)) not in self._features:
             if self._small:
                 crop, placement = shrunk(face.crop, face.placement, _SMALL_EYE_SPAN / face.eye_span)
                 face = replace(face, crop=crop, placement=placement)
-            self._features[shot.path] = self.pipeline.describe(face)
-        return self._features[shot.path]
+            self._features[key] = self.pipeline.describe(face, to_enrol=to_enrol)
+        return self._features[key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ def measure_setting(protocol: Protocol, describer: Describer, *, every: int = 1)
     }
     enrolled = [*protocol.enrolled, *firsts.values()]
     probes = [shot for shot in protocol.probes if firsts.get(shot.person) is not shot][::every]
-    templates = register_all(describer.pipeline, enrolled, describer(enrolled))[0]
+    templates = register_all(describer.pipeline, enrolled, describer(enrolled, to_enrol=True))[0]
     found = [
         (s, f) for s, f in zip(probes, describer(probes), strict=True) if isinstance(f, Features)
     ]

@@ -42,9 +42,14 @@ def main() -> None:
 
     mean = np.mean(vectors, axis=0)
     directions = unit_length(np.array(vectors) - mean)
+    # A slight whitening: the directions in which people differ most say least about which one.
+    spreads, axes = np.linalg.eigh(directions.T @ directions)
+    whitening = (axes * (spreads / spreads.mean() + 1) ** -0.15) @ axes.T
+    directions = unit_length(directions @ whitening)
     centres, labels = kmeans2(directions, _CENTRES, iter=30, minit="++", seed=4)
     sizes = np.array([len(set(np.array(people)[labels == k])) for k in range(_CENTRES)])
-    np.savez(bundled.CROWD, mean=mean, centres=centres[sizes >= _FEWEST_PEOPLE_IN_A_CENTRE])
+    crowded = centres[sizes >= _FEWEST_PEOPLE_IN_A_CENTRE]
+    np.savez(bundled.CROWD, mean=mean, whitening=whitening, centres=crowded)
 
 
 if __name__ == "__main__":

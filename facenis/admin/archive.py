@@ -1,6 +1,6 @@
 """The export format: a zip file of manifest.json, the crops as PNG, and the pipeline's files.
 
-It holds no templates; restoring makes them from the crops. docs/storage.md describes it.
+It holds no templates; restoring makes them from the crops. docs/gallery.md describes it.
 """
 
 import hashlib
@@ -43,6 +43,7 @@ def export(store: Store, path: str | os.PathLike[str], name: str | None) -> int:
         for person in reader.people() if name is None else [reader.person(name)]:
             samples = []
             for sample in reader.samples(person.id):
+                packing.unpack_face(sample)  # a backup that cannot be restored is worse than none
                 member = f"crops/{sample.id}.png"
                 archive.writestr(member, sample.crop)
                 samples.append(_describe(sample) | {"crop": member})

@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from facenis import guards, packing
 from facenis.admin.profile import sample_info
 from facenis.arrays import Floats
 from facenis.engine import Engine, Snapshot
 from facenis.errors import GalleryError
-from facenis.gallery.records import Person, Sample
+from facenis.gallery.records import Sample
 from facenis.workers import Progress, ordered_map, reporting
+
+_LINKED = 2.5
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["same_person", "misfiled", "look_alike", "poor_sample"]
+    kind: Literal["same_person", "two_people", "misfiled", "look_alike", "poor_sample"]
     person: str
     other: str | None
     sample: int | None
@@ -33,6 +36,8 @@ class _Scored:
     sample_id: int | None
     scores: Floats
     is_stray: bool
+    group: int
+    """Samples of one person that are linked by a likeness share this."""
     faults: tuple[str, ...]
 
 
@@ -40,13 +45,12 @@ def audit(engine: Engine, *, workers: int | None, progress: Progress | None) -> 
     gallery = engine.snapshot()
     if gallery.policy().calibration is None:
         raise GalleryError("an audit needs a calibration: run `facenis calibrate`")
-    with engine.store.reading() as reader:
-        people = [person for person in reader.people() if person.id in gallery.by_id]
+    people = list(gallery.people)
 
     def score(owner: int) -> list[_Scored]:
         with engine.store.reading() as reader:
             samples = reader.samples(people[owner].id)
-        return list(_score_samples(gallery, people, owner, samples))
+        return list(_score_samples(gallery, owner, samples))
 
     albums = list(reporting(ordered_map(score, range(len(people)), workers), len(people), progress))
     if not people:
@@ -59,16 +63,20 @@ def audit(engine: Engine, *, workers: int | None, progress: Progress | None) -> 
     samples = [f for album in albums for s in album for f in _sample_findings(s, names, bar, same)]
     explained = {frozenset((f.person, f.other)) for f in samples}
     pairs = [f for f in pairs if frozenset((f.person, f.other)) not in explained]
-    order = ["same_person", "misfiled", "look_alike", "poor_sample"]
-    return sorted(pairs + samples, key=lambda f: (order.index(f.kind), -(f.score or 0)))
+    order = ["same_person", "two_people", "misfiled", "look_alike", "poor_sample"]
+    mixed = [f for album, name in zip(albums, names, strict=True) for f in _two_people(album, name)]
+    return sorted(pairs + mixed + samples, key=lambda f: (order.index(f.kind), -(f.score or 0)))
 
 
-def _score_samples(
-    gallery: Snapshot, people: list[Person], owner: int, samples: list[Sample]
-) -> Iterator[_Scored]:
+def _score_samples(gallery: Snapshot, owner: int, samples: list[Sample]) -> Iterator[_Scored]:
     pipeline, policy = gallery.pipeline, gallery.policy()
-    templates = [gallery.by_id[person.id] for person in people]
+    templates = list(gallery.people.values())
     features = [packing.unpack_features(sample.features) for sample in samples]
+    singles = [pipeline.register([own]) for own in features[: guards.SAMPLES_COMPARED]]
+    links = np.zeros((len(samples),) * 2, bool)
+    for index, own in enumerate(features):
+        links[index, : len(singles)] = policy.scores(pipeline.measure(own, singles)) >= _LINKED
+    groups = connected_components(links, directed=False)[1]
     for index, sample in enumerate(samples):
         rest = (features[:index] + features[index + 1 :])[: guards.SAMPLES_COMPARED]
         scores = policy.scores(pipeline.measure(features[index], templates))
@@ -77,7 +85,7 @@ def _score_samples(
         is_stray = len(rest) > 1 and guards.is_clearly_another(
             gallery, features[index], rest, scores[owner]
         )
-        yield _Scored(owner, sample.id, scores, is_stray, sample_info(sample).faults)
+        yield _Scored(owner, sample.id, scores, is_stray, groups[index], sample_info(sample).faults)
 
 
 def _alike_people(albums: list[list[_Scored]], names: list[str], bar: float) -> Iterator[Finding]:
@@ -94,6 +102,15 @@ def _alike_people(albums: list[list[_Scored]], names: list[str], bar: float) -> 
         else:
             detail = "alike enough to be confused; more photos of each will help"
             yield Finding("look_alike", *pair, None, score, detail)
+
+
+def _two_people(album: list[_Scored], name: str) -> Iterator[Finding]:
+    """Two sets of samples that each hang together, and have nothing in common."""
+    groups = [[s.sample_id for s in album if s.group == group] for group in range(len(album))]
+    if len(sets := [group for group in groups if len(group) > 1]) > 1:
+        listed = " and ".join(f"({', '.join(map(str, group))})" for group in sets)
+        detail = f"the samples {listed} may be of different people"
+        yield Finding("two_people", name, None, None, None, detail)
 
 
 def _sample_findings(

@@ -1,14 +1,16 @@
 """Refits a gallery's calibration to its own people, and to photos of strangers."""
 
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from facenis import packing
+from facenis.decision import Policy
 from facenis.engine import Engine
-from facenis.errors import GalleryError, PhotoError
+from facenis.errors import GalleryError, InputError, PhotoError
 from facenis.fitting import Trials, refit_calibration
 from facenis.identification import Query, path_given
 from facenis.measurements import Measurements
@@ -31,6 +33,8 @@ class CalibrationReport:
     pairs_left_out: int
     """Pairs of "different" people so alike that they must be one."""
     unreadable: tuple[str, ...]
+    stored: bool
+    """False where too few faces showed nothing wrong with the bundled calibration."""
 
     @property
     def supported(self) -> bool:
@@ -48,7 +52,7 @@ def calibrate(
     """Each sample is a stranger to everyone else. Nothing is kept but the fitted numbers."""
     gallery = engine.snapshot()
     pipeline, policy = gallery.pipeline, gallery.policy(query.false_match_rate)
-    people = gallery.by_id
+    people = {person.id: template for person, template in gallery.people.items()}
     if not people:
         raise GalleryError("nobody is enrolled, so there is nothing to calibrate")
 
@@ -66,6 +70,8 @@ def calibrate(
         return [pipeline.measure(features, list(people.values())) for features in faces]
 
     photos, owners = list(strangers), list(people)[: max(_MOST_PAIRS // len(people) // 4, 1)]
+    if missing := [p for p in map(path_given, photos) if p and not os.path.exists(p)]:
+        raise InputError(f"there is no file or folder {missing[0]}")
     total = len(owners) + len(photos)
     own = list(reporting(ordered_map(of_person, owners, workers), total, progress))
     read = list(
@@ -79,23 +85,25 @@ def calibrate(
         )
 
     pairs, known = Measurements.joined(searches), pipeline.calibration
-    same = np.zeros(len(pairs), bool)
+    excess = np.full(len(pairs), -np.inf)
     if known:
-        same = known.score(pairs) > policy.threshold(len(people)) + _SURELY_THE_SAME
-    report = CalibrationReport(
-        false_match_rate=policy.false_match_rate,
-        faces=len(searches),
-        faces_needed=math.ceil(3 / policy.false_match_rate),
-        pairs_left_out=int(same.sum()),
-        unreadable=tuple(found for found in read if isinstance(found, str)),
-    )
+        excess = known.score(pairs) - Policy(known, policy.false_match_rate).threshold(len(people))
+    same = excess > _SURELY_THE_SAME
     if same.mean() > 0.25:
         raise GalleryError("many of these “different” people are the same: run `gallery audit`")
-    calibration = refit_calibration(
-        Trials(pairs, same), known, has_embedder=bool(pipeline.embedder), enough=report.supported
-    )
+    needed = math.ceil(3 / policy.false_match_rate)
+    enough = len(searches) >= needed
+    # A fit to few faces is a guess, and a cautious guess turns enrolled people away.
+    stored = enough or not known or int((excess[~same] > 0).sum()) >= 3
     with engine.writing(pipeline) as writer:
-        writer.change_settings(calibration=calibration.to_dict())
+        if stored:
+            fitted = refit_calibration(
+                Trials(pairs, same), known, has_embedder=bool(pipeline.embedder), enough=enough
+            )
+            writer.change_settings(calibration=fitted.to_dict())
         if query.false_match_rate is not None:
             writer.change_settings(false_match_rate=query.false_match_rate)
-    return report
+    unreadable = tuple(found for found in read if isinstance(found, str))
+    return CalibrationReport(
+        policy.false_match_rate, len(searches), needed, int(same.sum()), unreadable, stored
+    )

@@ -20,9 +20,8 @@ def check(store: Store) -> list[str]:
             for digest, content in reader.model_files().items():
                 if hashlib.sha256(content).hexdigest() != digest:
                     faults.append("a stored model file is damaged")
-            templates = reader.templates(changed_after=-1)
             for person in reader.people():
-                own = _faults_of(reader, person, templates.get(person.id))
+                own = _faults_of(reader, person, reader.template(person.id))
                 faults += [f"{person.name}: {fault}" for fault in own]
     except GalleryError as error:
         faults.append(str(error))

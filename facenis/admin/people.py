@@ -14,6 +14,8 @@ def rename(store: Store, name: str, new_name: str) -> None:
                 f"{holder.name} is already enrolled; if they are one person, use `gallery merge`"
             )
         writer.change_person(person.id, name=new_name)
+        if holder is None:
+            writer.forget_file_names(person.id, containing=person.name)
     store.database.scrub()
 
 

@@ -1,14 +1,17 @@
 """Puts the people of an export into a gallery: all of them, or none."""
 
+import logging
 from dataclasses import replace
 
 from facenis import packing
 from facenis.admin.archive import Export, ExportedPerson
 from facenis.engine import Engine, refit
 from facenis.errors import GalleryError
-from facenis.gallery.records import Sample
-from facenis.gallery.transactions import Writer
+from facenis.gallery.records import Person, Sample
+from facenis.gallery.transactions import Reader, Writer
 from facenis.workers import Progress, ordered_map, reporting
+
+_log = logging.getLogger(__name__)
 
 
 def restore(
@@ -24,14 +27,16 @@ def restore(
     def prepare(person: ExportedPerson) -> tuple[ExportedPerson, list[Sample]]:
         samples = []
         for sample in export.samples(person):
-            features = pipeline.describe(export.face(sample))
+            features = pipeline.describe(export.face(sample), to_enrol=True)
             samples.append(replace(sample, features=packing.pack_features(features)))
         return person, samples
 
     with engine.writing(pipeline) as writer:
         if not writer.people():
             _adopt_settings(writer, export)
-        replaced = _make_room(writer, export.people, overwrite)
+        replaced = in_the_way(writer, export, overwrite=overwrite)
+        for known in replaced:
+            writer.remove_person(known.id)
         prepared = ordered_map(prepare, export.people, workers)
         for person, samples in reporting(prepared, len(export.people), progress):
             person_id = writer.add_person(
@@ -40,6 +45,7 @@ def restore(
             writer.add_samples(person_id, samples)
             refit(writer, pipeline, person_id)
     if replaced:
+        _log.warning("Overwrote %s.", ", ".join(known.name for known in replaced))
         engine.store.database.scrub()
     return [person.name for person in export.people]
 
@@ -52,13 +58,24 @@ def _adopt_settings(writer: Writer, export: Export) -> None:
         writer.change_settings(calibration=own.calibration or theirs.calibration)
 
 
-def _make_room(writer: Writer, people: list[ExportedPerson], overwrite: bool) -> bool:
-    found = [writer.find(person.name) for person in people]
-    found += [writer.find_by_external_id(p.external_id) for p in people if p.external_id]
-    clashes = {person.id: person.name for person in found if person}
-    if clashes and not overwrite:
-        names = ", ".join(list(clashes.values())[:5]) + ", …" * (len(clashes) > 5)
+def in_the_way(reader: Reader, export: Export, *, overwrite: bool) -> list[Person]:
+    """Whom restoring would overwrite. Someone who only shares an id or a name never is."""
+    same = []
+    for person in export.people:
+        known, theirs = reader.find(person.name), person.external_id
+        holder = reader.find_by_external_id(theirs) if theirs else None
+        if holder and holder != known:
+            raise GalleryError(
+                f"the id {theirs} is {holder.name}'s here, but {person.name}'s in the export. "
+                f"Nothing was restored; rename or remove {holder.name} first"
+            )
+        if known and theirs and known.external_id not in (None, theirs):
+            raise GalleryError(
+                f"{known.name} has the id {known.external_id} here, but {theirs} in the export, so "
+                "they are namesakes. Nothing was restored; rename the one here first"
+            )
+        same += [known] if known else []
+    if same and not overwrite:
+        names = ", ".join(known.name for known in same[:5]) + ", …" * (len(same) > 5)
         raise GalleryError(f"already enrolled: {names}. Nothing was restored; --force overwrites")
-    for person_id in clashes:
-        writer.remove_person(person_id)
-    return bool(clashes)
+    return same

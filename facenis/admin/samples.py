@@ -2,6 +2,8 @@
 
 from facenis.engine import Engine, refit
 from facenis.errors import GalleryError
+from facenis.gallery.store import Store
+from facenis.pipeline import Pipeline
 
 
 def merge(engine: Engine, name: str, into: str) -> None:
@@ -13,6 +15,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
             raise GalleryError(f"{source.name} cannot be merged into themselves")
         writer.add_samples(target.id, writer.samples(source.id))
         writer.remove_person(source.id)
+        writer.forget_file_names(target.id, containing=source.name)
         writer.change_person(
             target.id,
             expires_on=min(filter(None, (source.expires_on, target.expires_on)), default=None),
@@ -22,9 +25,9 @@ def merge(engine: Engine, name: str, into: str) -> None:
     engine.store.database.scrub()
 
 
-def remove_sample(engine: Engine, name: str, sample_id: int) -> None:
-    pipeline = engine.pipeline
-    with engine.writing(pipeline) as writer:
+def remove_sample(store: Store, pipeline: Pipeline, name: str, sample_id: int) -> None:
+    """Needs no `Engine`, since a damaged sample may be what keeps one from starting."""
+    with store.writing() as writer:
         person = writer.person(name)
         numbers = [sample.id for sample in writer.samples(person.id)]
         if sample_id not in numbers:
@@ -33,5 +36,8 @@ def remove_sample(engine: Engine, name: str, sample_id: int) -> None:
         if len(numbers) == 1:
             raise GalleryError(f"that is the only sample of {person.name}: remove the person")
         writer.remove_sample(sample_id)
-        refit(writer, pipeline, person.id)
-    engine.store.database.scrub()
+        if writer.settings().fingerprint == pipeline.fingerprint:
+            refit(writer, pipeline, person.id)
+        else:
+            writer.set_template(person.id, b"")  # the upgrade that is due remakes it
+    store.database.scrub()

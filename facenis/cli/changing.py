@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from facenis.cli import options
-from facenis.cli.options import open_gallery
-from facenis.cli.output import confirm, counted, progress_bar, say
+from facenis.cli.options import Format, open_gallery
+from facenis.cli.output import confirm, counted, print_records, progress_bar, say
 from facenis.errors import InputError
 from facenis.rates import parse_rate
 
@@ -40,6 +40,8 @@ def merge(
     with open_gallery(gallery) as people:
         source, target = people.person(name), people.person(into)
         what = f"{source.name} ({counted(source.samples, 'sample')}) into {target.name}"
+        if day := min(filter(None, (source.expires_on, target.expires_on)), default=None):
+            what += f", who is then expired from {day}"
         if _goes_ahead(f"merge {what}", yes, dry_run):
             people.merge(name, into)
             say(f"Merged {what}.")
@@ -81,15 +83,20 @@ def expire(
 
 
 def purge(
-    yes: options.Yes = False, dry_run: options.DryRun = False, gallery: options.GalleryPath = None
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    gallery: options.GalleryPath = None,
+    output_format: options.FormatOption = Format.table,
 ) -> None:
     """Erase everyone who has expired."""
     with open_gallery(gallery) as people:
-        expired = [person.name for person in people.people() if person.is_expired(date.today())]
-        if not expired:
-            say("Nobody has expired.")
-        elif _goes_ahead(f"erase {', '.join(expired)}", yes, dry_run):
-            say(f"Erased {', '.join(people.purge())}. {_OUT_OF_REACH}")
+        expired = [person for person in people.people() if person.is_expired(date.today())]
+        print_records(
+            output_format, [{"person": p.name, "expires_on": p.expires_on} for p in expired]
+        )
+        whom = counted(len(expired), "expired person", "expired people")
+        if _goes_ahead(f"erase {whom}", yes or not expired, dry_run):
+            say(f"Erased {', '.join(people.purge()) or 'nobody'}. {_OUT_OF_REACH}")
 
 
 def rate(
@@ -108,11 +115,18 @@ def rebuild(
         str | None, typer.Option(metavar="NAME|FILE", help="Default: the gallery's own.")
     ] = None,
     yes: options.Yes = False,
+    dry_run: options.DryRun = False,
     workers: options.Workers = None,
     gallery: options.GalleryPath = None,
 ) -> None:
     """Remake every template from the stored crops, all at once or not at all."""
     with open_gallery(gallery) as people:
+        if dry_run:
+            from facenis.pipeline import Pipeline
+
+            name = Pipeline(pipeline).name if pipeline else people.info().pipeline
+            say(f"Dry run: would rebuild {counted(people.info().samples, 'sample')} with {name}.")
+            return
         if pipeline and people.info().own_calibration:
             confirm("Another pipeline loses the gallery's own calibration. Rebuild?", yes)
         with progress_bar("Rebuilding") as progress:
@@ -143,6 +157,7 @@ def restore(
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite people who are already enrolled.")
     ] = False,
+    dry_run: options.DryRun = False,
     pipeline: options.PipelineName = None,
     workers: options.Workers = None,
     gallery: options.GalleryPath = None,
@@ -154,10 +169,17 @@ def restore(
     is_new = not path_of(gallery).exists()
     with progress_bar("Restoring") as progress:
         names = Gallery.restore(
-            source, gallery, pipeline=pipeline, overwrite=force, workers=workers, progress=progress
+            source,
+            gallery,
+            pipeline=pipeline,
+            overwrite=force,
+            dry_run=dry_run,
+            workers=workers,
+            progress=progress,
         )
     where = f"{'the new' if is_new else 'the'} gallery {path_of(gallery)}"
-    say(f"Restored {counted(len(names), 'person', 'people')} to {where}.")
+    verb = "Dry run: would restore" if dry_run else "Restored"
+    say(f"{verb} {counted(len(names), 'person', 'people')} to {where}.")
 
 
 def _goes_ahead(action: str, yes: bool, dry_run: bool) -> bool:

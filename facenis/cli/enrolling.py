@@ -1,15 +1,18 @@
 """enroll and import."""
 
+import os
 import tempfile
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from facenis.cli import options
-from facenis.cli.options import Format, face_choice, open_gallery
+from facenis.cli.options import Format, face_choice
 from facenis.cli.output import Printer, counted, progress_bar, say
 from facenis.cli.recognising import box_cells, summary
 from facenis.errors import InputError
@@ -18,6 +21,7 @@ from facenis.results import Enrolment
 if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.enrolment import Entry
+    from facenis.sightings import FaceChoice
 
 Force = Annotated[
     bool, typer.Option("--force", help="Enrol a face that seems to be someone else, or is hidden.")
@@ -42,23 +46,17 @@ def enroll(
     from facenis.enrolment import Entry
     from facenis.folders import PhotoFinder
     from facenis.names import clean_name
+    from facenis.photos import has_image_content
 
+    if os.path.isfile(name) and has_image_content(name):
+        raise InputError(f"{name} is a photo, but the person's name comes first: enroll NAME PHOTO")
     finder = PhotoFinder()
     entries = [Entry(clean_name(name), photo) for photo in finder.find(photos)]
     if not entries:
         raise InputError(f"there are no photos in {', '.join(photos)}")
-    _run(
-        entries,
-        finder.other_files,
-        gallery,
-        pipeline,
-        cropped,
-        face,
-        force,
-        dry_run,
-        workers,
-        output_format,
-    )
+    job = _Job(entries, cropped, face_choice(face), force, workers)
+    outcomes = job.run(gallery, pipeline, dry_run=dry_run)
+    _report(outcomes, entries, finder.other_files, dry_run, output_format)
 
 
 def import_people(
@@ -84,78 +82,90 @@ def import_people(
 
     finder = PhotoFinder()
     entries = read_entries(source, finder)
-    _run(
-        entries,
-        finder.other_files,
-        gallery,
-        pipeline,
-        cropped,
-        face,
-        force,
-        dry_run,
-        workers,
-        output_format,
-    )
+    job = _Job(entries, cropped, face_choice(face), force, workers)
+    outcomes = job.run(gallery, pipeline, dry_run=dry_run)
+    _report(outcomes, entries, finder.other_files, dry_run, output_format)
 
 
-def _run(
+@dataclass(frozen=True)
+class _Job:
+    entries: list["Entry"]
+    cropped: bool
+    face: "FaceChoice"
+    force: bool
+    workers: int | None
+
+    def run(
+        self, gallery: str | None, pipeline: str | None, *, dry_run: bool
+    ) -> Iterator[Enrolment]:
+        from facenis.api import Gallery
+        from facenis.gallery.database import path_of
+        from facenis.pipeline import Pipeline
+
+        stages: Pipeline | str | None = pipeline
+        if not (path := path_of(gallery)).exists():
+            # Rehearsed first, so that no gallery is made unless someone can go into it.
+            stages, rehearsed = Pipeline(pipeline), []
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                Gallery(Path(folder, "rehearsal"), create=True, pipeline=stages) as scratch,
+            ):
+                for outcome in self._enrol(scratch, dry_run=True):
+                    if outcome.ok and not dry_run:
+                        break
+                    rehearsed.append(outcome)
+                else:
+                    say(f"The gallery {path} {'would be' if dry_run else 'was not'} created.")
+                    yield from rehearsed
+                    return
+        with Gallery(path, create=True, pipeline=stages) as people:
+            if people.created:
+                say(f"Created the gallery {path} (pipeline {people.pipeline.name}).")
+                if pipeline is None and people.pipeline.name == "nis":
+                    say("`facenis models install` would add a deep model, for everyday snapshots.")
+            yield from self._enrol(people, dry_run=dry_run)
+
+    def _enrol(self, people: "Gallery", *, dry_run: bool) -> Iterator[Enrolment]:
+        from facenis.workers import reporting
+
+        outcomes = people.enroll_many(
+            self.entries,
+            cropped=self.cropped,
+            face=self.face,
+            force=self.force,
+            dry_run=dry_run,
+            workers=self.workers,
+        )
+        with progress_bar("Enrolling") as progress, closing(outcomes):
+            yield from reporting(outcomes, len(self.entries), progress)
+
+
+def _report(
+    outcomes: Iterator[Enrolment],
     entries: list["Entry"],
     other_files: int,
-    gallery: str | None,
-    pipeline: str | None,
-    cropped: bool,
-    face: str | None,
-    force: bool,
     dry_run: bool,
-    workers: int | None,
     output_format: Format,
 ) -> None:
-    from facenis.gallery.database import path_of
-    from facenis.workers import reporting
-
-    choice, statuses, added, skipped = face_choice(face), Counter[str](), set(), []
     path_width = min(max(len(str(entry.photo)) for entry in entries), 60)
     name_width = min(max(len(entry.name) for entry in entries), 30)
     widths = {"path": path_width, "status": 9, "person": name_width, "reason": 0}
-    printer = Printer(output_format, widths)
-    with ExitStack() as stack:
-        if dry_run and not path_of(gallery).exists():
-            say(f"The gallery {path_of(gallery)} would be created.")
-            scratch = stack.enter_context(tempfile.TemporaryDirectory())
-            people = stack.enter_context(open_gallery(f"{scratch}/dry.db", pipeline, create=True))
-        else:
-            people = stack.enter_context(open_gallery(gallery, pipeline, create=True))
-            _announce_creation(people, pipeline)
-        progress = stack.enter_context(progress_bar("Enrolling"))
-        outcomes = people.enroll_many(
-            entries, cropped=cropped, face=choice, force=force, dry_run=dry_run, workers=workers
-        )
-        for outcome in reporting(outcomes, len(entries), progress):
-            record = outcome.to_dict()
-            plain = {key: value for key, value in record.items() if key != "box"}
-            printer(record, cells=plain | box_cells(outcome.box))
-            statuses[outcome.status] += 1
-            if outcome.status in ("enrolled", "new"):
-                added.add(outcome.person)
-            elif not outcome.ok:
-                skipped.append(outcome)
+    printer, statuses, added, skipped = Printer(output_format, widths), Counter[str](), set(), []
+    for outcome in outcomes:
+        record = outcome.to_dict()
+        plain = {key: value for key, value in record.items() if key != "box"}
+        printer(record, cells=plain | box_cells(outcome.box))
+        statuses[outcome.status] += 1
+        if outcome.status in ("enrolled", "new"):
+            added.add(outcome.person)
+        elif not outcome.ok:
+            skipped.append(outcome)
 
     say(summary(len(entries), statuses, other_files))
     verb = "Dry run: nothing was stored. Would add" if dry_run else "Added"
     say(f"{verb} photos of {counted(len(added), 'person', 'people')}.")
-    _list_skipped(skipped)
-    raise typer.Exit(1 if skipped else 0)
-
-
-def _announce_creation(people: "Gallery", pipeline: str | None) -> None:
-    if people.created:
-        say(f"Created the gallery {people.path} (pipeline {people.pipeline.name}).")
-        if pipeline is None and people.pipeline.name == "nis":
-            say("`facenis models install` would add a deep model, for turned heads and snapshots.")
-
-
-def _list_skipped(skipped: list[Enrolment]) -> None:
     for outcome in skipped[:_MOST_SKIPPED_LISTED]:
         say(f"Skipped {outcome.path or outcome.person}: {outcome.reason}")
     if len(skipped) > _MOST_SKIPPED_LISTED:
         say(f"… and {len(skipped) - _MOST_SKIPPED_LISTED} more, which the results list.")
+    raise typer.Exit(1 if skipped else 0)

@@ -88,7 +88,7 @@ def audit(
     workers: options.Workers = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
-    """Look for one person under two names, misfiled samples, look-alikes and poor samples."""
+    """Look for split or mixed identities, misfiled samples, look-alikes and poor samples."""
     with open_gallery(gallery) as people, progress_bar("Auditing") as progress:
         findings = people.audit(workers=workers, progress=progress)
     print_records(output_format, [asdict(finding) for finding in findings])

@@ -99,6 +99,7 @@ def calibrate(
         list[str] | None,
         typer.Option(metavar="PATH", help="Photos, or a folder, of people who are not enrolled."),
     ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the bundled one.")] = False,
     gallery: options.GalleryPath = None,
     pipeline: options.PipelineName = None,
     cropped: options.Cropped = False,
@@ -108,6 +109,9 @@ def calibrate(
 ) -> None:
     """Refit the thresholds to this gallery. A rate given here becomes the gallery's own."""
     with open_gallery(gallery, pipeline) as people, progress_bar("Calibrating") as progress:
+        if reset:
+            people.reset_calibration()
+            return say("The gallery has no calibration of its own now.")
         report = people.calibrate(
             strangers or [],
             cropped=cropped,
@@ -116,9 +120,7 @@ def calibrate(
             progress=progress,
         )
     record = asdict(report) | {"supported": report.supported}
-    print_records(
-        output_format, [record], ["false_match_rate", "faces", "faces_needed", "supported"]
-    )
+    print_records(output_format, [record], ["false_match_rate", "faces", "faces_needed", "stored"])
     for problem in report.unreadable:
         say(f"Skipped {problem}")
     if report.pairs_left_out:
@@ -127,7 +129,8 @@ def calibrate(
     if not report.supported:
         say(
             f"Too few photos to support a rate of {100 * report.false_match_rate:g}%: that takes "
-            f"{report.faces_needed} faces, and there are {report.faces}. The threshold is "
-            "extrapolated, and never set below the bundled one; --strangers adds photos."
+            f"{report.faces_needed} faces, and there are {report.faces}. --strangers adds photos."
         )
+        guess = "A cautious fit is stored, which may turn enrolled people away; --reset undoes it."
+        say(guess if report.stored else "The calibration stays as it was.")
     raise typer.Exit(1 if report.unreadable else 0)

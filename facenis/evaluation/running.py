@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def evaluate(
     plan = protocol if isinstance(protocol, Protocol) else read_protocol(protocol)
     runner = as_pipeline(pipeline)
     policy = Policy(runner.calibration, false_match_rate)
-    described = ordered_map(lambda shot: describe(runner, shot), plan.enrolled, workers)
+    described = ordered_map(partial(describe, runner, to_enrol=True), plan.enrolled, workers)
     total = len(plan.enrolled) + len(plan.probes)
     templates, failures = register_all(runner, plan.enrolled, reporting(described, total, progress))
     people, members = list(templates), {shot.person for shot in plan.enrolled}
@@ -88,13 +89,13 @@ def face_of(pipeline: Pipeline, shot: Shot) -> Face | None:
     return sighting.face if sighting else None
 
 
-def describe(pipeline: Pipeline, shot: Shot) -> Features | Outcome:
+def describe(pipeline: Pipeline, shot: Shot, *, to_enrol: bool = False) -> Features | Outcome:
     """A shot's features, or the outcome that says why it has none."""
     try:
         face = face_of(pipeline, shot)
     except PhotoError as error:
         return Outcome(shot, False, "error", reason=str(error))
-    return pipeline.describe(face) if face else Outcome(shot, False, "no_face")
+    return pipeline.describe(face, to_enrol=to_enrol) if face else Outcome(shot, False, "no_face")
 
 
 def register_all(

@@ -1,5 +1,6 @@
 """Opens an SQLite file, and runs transactions on it."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from facenis.errors import GalleryError
+from facenis.gallery.held import hold
 
 _PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
 _URL_START = "sqlite:///"
@@ -42,6 +44,8 @@ class Database:
             f"{self.path.as_uri()}?mode=r{'o' if self.is_read_only else 'w'}"
         )
         self.in_memory = False
+        self._file = self.path.stat()
+        hold(self, self.path)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -49,6 +53,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """One consistent view of the gallery."""
+        self._follow_the_file()
         with self._explaining_failure(), self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
@@ -56,14 +61,21 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """All or nothing. Writers queue at the start, so that none fails midway for a lock."""
+        self._follow_the_file()
         with self._explaining_failure(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def scrub(self) -> None:
         """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
-        with self._explaining_failure(), self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM")
+        try:
+            with self._explaining_failure(), self.engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+        except GalleryError as error:
+            raise GalleryError(
+                f"the change is stored, but traces of the old data may remain ({error}); "
+                "`facenis gallery purge` wipes them"
+            ) from None
 
     def move_into_memory(self) -> None:
         """Go on with a private copy, which can be upgraded although the file cannot."""
@@ -80,10 +92,23 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _follow_the_file(self) -> None:
+        """Connections would go on reading a replaced or deleted file, or a stale copy."""
+        _prepare_file(self.path, create=False)
+        now = self.path.stat()
+        is_replaced = not os.path.samestat(now, self._file)
+        if self.in_memory and (is_replaced or now.st_mtime_ns != self._file.st_mtime_ns):
+            raise GalleryError(f"{self} has changed since it was upgraded in memory: open it again")
+        if is_replaced:
+            self.engine.dispose()
+        self._file = now
+
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
         try:
             yield
+        except json.JSONDecodeError:
+            raise GalleryError(f"cannot use the gallery {self}: a record is damaged") from None
         except exc.DBAPIError as error:
             cause = str(error.orig).splitlines()[0]
             if "not a database" in cause:

@@ -10,7 +10,7 @@ class Settings:
     pipeline_name: str
     pipeline_stages: dict[str, dict[str, Any]]
     fingerprint: str
-    generation: int = 0
+    stamp: int = 0
     false_match_rate: float | None = None
     calibration: dict[str, Any] | None = None
 
@@ -21,7 +21,7 @@ class Person:
     name: str
     external_id: str | None
     expires_on: date | None
-    generation: int
+    stamp: int
     samples: int
 
     def is_expired(self, today: date) -> bool:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Date,
@@ -34,8 +35,9 @@ settings = Table(
     Column("pipeline_name", Text, nullable=False),
     Column("pipeline_stages", JSON, nullable=False),
     Column("fingerprint", Text, nullable=False),
-    # Counts the changes, so that a long-lived reader sees at a glance whether there were any.
-    Column("generation", Integer, nullable=False),
+    # Drawn anew by each change, so that a long-lived reader sees at a glance if there was one.
+    # A counter would repeat itself after a backup was put back.
+    Column("stamp", BigInteger, nullable=False),
     Column("false_match_rate", Float),
     Column("calibration", JSON(none_as_null=True)),
 )
@@ -55,7 +57,7 @@ people = Table(
     Column("key", Text, nullable=False, unique=True),
     Column("external_id", Text, unique=True),
     Column("expires_on", Date),
-    Column("generation", Integer, nullable=False),  # when the eigenspace last changed
+    Column("stamp", BigInteger, nullable=False),  # of the eigenspace's last change
     sqlite_autoincrement=True,  # a removed person's number is never given out again
 )
 

@@ -1,6 +1,7 @@
 """What can be read and written within one transaction."""
 
 import difflib
+import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from facenis.errors import GalleryError, UnknownPersonError
 from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings
-from facenis.names import clean_name, name_key
+from facenis.names import clean_name, folded, name_key
 
 
 def _selecting(record: type, table: sa.Table) -> sa.Select[Any]:
@@ -19,8 +20,11 @@ def _selecting(record: type, table: sa.Table) -> sa.Select[Any]:
 
 _SETTINGS = _selecting(Settings, settings)
 _SAMPLES = _selecting(Sample, samples).order_by(samples.c.id)
+_TEMPLATE = sa.select(eigenspaces.c.template).where(
+    eigenspaces.c.person_id == sa.bindparam("person")
+)
 _PEOPLE = sa.select(
-    *people.c["id", "name", "external_id", "expires_on", "generation"],
+    *people.c["id", "name", "external_id", "expires_on", "stamp"],
     sa.select(sa.func.count())
     .where(samples.c.person_id == people.c.id)
     .scalar_subquery()
@@ -74,10 +78,8 @@ class Reader:
         rows = self.connection.execute(query.where(samples.c.person_id == person_id))
         return {digest for row in rows for digest in row if digest}
 
-    def templates(self, *, changed_after: int) -> dict[int, bytes]:
-        changed = sa.select(people.c.id).where(people.c.generation > changed_after)
-        query = sa.select(eigenspaces).where(eigenspaces.c.person_id.in_(changed))
-        return {row.person_id: row.template for row in self.connection.execute(query)}
+    def template(self, person_id: int) -> bytes | None:
+        return self.connection.scalar(_TEMPLATE, {"person": person_id})
 
     def storage_faults(self) -> list[str]:
         run = self.connection.exec_driver_sql
@@ -92,8 +94,8 @@ class Reader:
 class Writer(Reader):
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
-        self._generation = self.settings().generation + 1
-        self.change_settings(generation=self._generation)
+        self._stamp = secrets.randbits(63)
+        self.change_settings(stamp=self._stamp)
 
     def change_settings(self, **values: object) -> None:
         self.connection.execute(sa.update(settings).values(values))
@@ -104,7 +106,7 @@ class Writer(Reader):
             self.connection.execute(sa.insert(model_files), {"digest": digest, "content": content})
 
     def add_person(self, name: str, **values: object) -> int:
-        row = {"name": clean_name(name), "key": name_key(name), "generation": self._generation}
+        row = {"name": clean_name(name), "key": name_key(name), "stamp": self._stamp}
         query = sa.insert(people).returning(people.c.id)
         return int(self.connection.execute(query, row | values).scalar_one())
 
@@ -130,6 +132,12 @@ class Writer(Reader):
     def change_sample(self, sample_id: int | None, **values: object) -> None:
         self.connection.execute(sa.update(samples).where(samples.c.id == sample_id).values(values))
 
+    def forget_file_names(self, person_id: int, containing: str) -> None:
+        """A photo's file is often named after its person."""
+        for sample in self.samples(person_id):
+            if name_key(containing) in folded(sample.source_name or ""):
+                self.change_sample(sample.id, source_name=None)
+
     def remove_sample(self, sample_id: int) -> None:
         self.connection.execute(sa.delete(samples).where(samples.c.id == sample_id))
 
@@ -137,4 +145,4 @@ class Writer(Reader):
         self.connection.execute(sa.delete(eigenspaces).where(eigenspaces.c.person_id == person_id))
         row = {"person_id": person_id, "template": template}
         self.connection.execute(sa.insert(eigenspaces), row)
-        self.change_person(person_id, generation=self._generation)
+        self.change_person(person_id, stamp=self._stamp)

@@ -1,6 +1,7 @@
 """Lays out captioned images in rows, and saves the result."""
 
 import os
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
+from anyascii import anyascii
 
 from facenis.arrays import Array, Floats, Mask
 from facenis.errors import InputError
@@ -22,6 +24,8 @@ GREEN: Colour = (22, 128, 66)
 RED: Colour = (200, 40, 60)
 
 _MARGIN, _GAP, _LINE, _TILE_HEIGHT, _NARROWEST = 20, 12, 19, 192, 560
+# OpenCV's font has Latin and Cyrillic letters. Other names are transliterated.
+_UNDRAWABLE = re.compile("[^ -\u017f\u0400-\u045f\u2010-\u2026]+")
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 
 
@@ -131,6 +135,7 @@ def _write(
     """Write one line with its top at y, shortened to fit. Returns the height that it took."""
     if not text:
         return 0
+    text = _UNDRAWABLE.sub(lambda run: anyascii(run[0]), text)
     font, weight = cv2.FontFace("sans"), 600 if bold else 400
     while len(text) > 2 and cv2.getTextSize((0, 0), text, (0, 0), font, size, weight)[2] > width:
         text = text[:-2] + "…"

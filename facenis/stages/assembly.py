@@ -1,10 +1,15 @@
 """Builds one stage from its table in a recipe, and notes what identifies it."""
 
-import dataclasses
+import hashlib
+import inspect
+import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from facenis.errors import ModelError, PipelineError
 from facenis.stages.files import ModelFile
@@ -46,12 +51,20 @@ def from_table(
 
 
 def from_object(kind: str, stage: object) -> Assembled:
-    fields = dataclasses.fields(stage) if dataclasses.is_dataclass(stage) else ()
-    values = {f.name: getattr(stage, f.name) for f in fields}
-    plain = {k: v for k, v in values.items() if isinstance(v, bool | int | float | str)}
-    digests = {k: v.digest for k, v in values.items() if isinstance(v, ModelFile)}
-    table = {"object": type(_checked(kind, stage)).__qualname__} | plain | digests
+    """An object's options are those of its constructor's arguments that it keeps as attributes."""
+    parameters = inspect.signature(type(_checked(kind, stage)).__init__).parameters
+    options = {name: getattr(stage, name) for name in parameters if hasattr(stage, name)}
+    table = json.loads(json.dumps(options, default=_summary, skipkeys=True))
+    table["object"] = type(stage).__qualname__
     return Assembled(stage, table, table)
+
+
+def _summary(value: object) -> str:
+    if isinstance(value, ModelFile):
+        return value.digest
+    if isinstance(value, np.ndarray | np.generic):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return os.fspath(value) if isinstance(value, os.PathLike) else type(value).__qualname__
 
 
 def _checked(kind: str, stage: object) -> object:
@@ -68,7 +81,7 @@ def _model_file(value: object, folder: Path | None, stored: Mapping[str, bytes])
     # A gallery's recipe has no folder, so a gallery file cannot make us read a path.
     if folder is None or not isinstance(value, str):
         raise ModelError(f"{value!r} is not the path of a model file")
-    path = folder / Path(value).expanduser()
+    path = folder / os.path.expanduser(value)
     try:
         return ModelFile(path.read_bytes())
     except OSError as error:

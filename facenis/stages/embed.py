@@ -20,6 +20,7 @@ CHIP_LANDMARKS = np.array([[37.1, 46.4], [58.4, 47.9], [89.6, 47.9], [111.0, 46.
 _FACE_IN_CHIP = np.s_[35:125:2, 35:115:2]
 _DARKEST_QUARTILE = 0.45  # of the brightest skin, in an evenly lit face
 _SHARPNESS = 6.0
+_SHARE_REMOVED = 0.75
 
 
 def lift_shadows(chip: Floats) -> Floats:
@@ -47,9 +48,9 @@ class ResnetEmbedder:
         return Network(lambda: graph)
 
     @cached_property
-    def _crowd(self) -> tuple[Floats, Floats]:
+    def _crowd(self) -> tuple[Floats, Floats, Floats]:
         with np.load(bundled.CROWD) as crowd:
-            return crowd["mean"], crowd["centres"]
+            return crowd["mean"], crowd["whitening"], crowd["centres"]
 
     def raw(self, chip: Floats) -> Floats:
         """The network's own 128 numbers for an RGB chip."""
@@ -60,9 +61,9 @@ class ResnetEmbedder:
         return lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))
 
     def embed(self, face: Face) -> Floats:
-        mean, centres = self._crowd
-        vector = unit_length(self.raw(self.view(face)) - mean)
+        mean, whitening, centres = self._crowd
+        vector = unit_length((self.raw(self.view(face)) - mean) @ whitening)
         # Faces in a crowded part of the space, such as all dark or padded ones, are near
         # everyone. Take away what the face shares with the crowds around it.
         nearness = np.exp(_SHARPNESS * unit_length(centres) @ vector)
-        return unit_length(vector - nearness @ centres / nearness.sum())
+        return unit_length(vector - _SHARE_REMOVED * nearness @ centres / nearness.sum())

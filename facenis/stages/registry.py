@@ -9,7 +9,7 @@ from importlib import metadata
 from types import NoneType, UnionType
 from typing import Any, Literal
 
-from facenis.errors import FacenisError, PipelineError
+from facenis.errors import ModelError, PipelineError
 from facenis.recipe import KINDS
 from facenis.stages.files import ModelFile
 
@@ -89,10 +89,9 @@ class Plugin:
                 if option.required and option.name not in settings:
                     raise ValueError(f"the option '{option.name}' is needed")
             return self.factory(**settings)
-        except FacenisError:
-            raise
         except Exception as error:
-            raise PipelineError(f"{self}: {error}") from error
+            failure = ModelError if isinstance(error, ModelError) else PipelineError
+            raise failure(f"{self}: {error}") from error
 
     def __str__(self) -> str:
         return f"the {self.kind} stage '{self.name}'"

@@ -14,7 +14,7 @@ def upgrade() -> None:
         sa.Column("pipeline_name", sa.Text, nullable=False),
         sa.Column("pipeline_stages", sa.JSON, nullable=False),
         sa.Column("fingerprint", sa.Text, nullable=False),
-        sa.Column("generation", sa.Integer, nullable=False),
+        sa.Column("stamp", sa.BigInteger, nullable=False),
         sa.Column("false_match_rate", sa.Float),
         sa.Column("calibration", sa.JSON),
     )
@@ -30,7 +30,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, nullable=False, unique=True),
         sa.Column("external_id", sa.Text, unique=True),
         sa.Column("expires_on", sa.Date),
-        sa.Column("generation", sa.Integer, nullable=False),
+        sa.Column("stamp", sa.BigInteger, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_table(

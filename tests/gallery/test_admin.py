@@ -1,4 +1,7 @@
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import date, timedelta
 
@@ -131,3 +134,46 @@ def test_audit_finds_a_split_identity_and_a_misfiled_sample_and_nothing_else(gal
     found = [(line["kind"], line["person"], line["other"]) for line in lines]
     assert found == [("same_person", "Ana", "Annie"), ("misfiled", "Bo", "Chen")]
     assert lines[1]["sample"] == gallery.profile("Bo").samples[-1].sample
+
+
+def test_audit_finds_a_mistaken_merge(gallery):
+    for person in ("Ana", "Bo"):
+        gallery.enroll(person, photo_of(person, "side-lit"))
+    gallery.merge("Ana", "Bo")
+    assert [(finding.kind, finding.person) for finding in gallery.audit()] == [("two_people", "Bo")]
+
+
+def test_a_merged_name_goes_from_file_names_too_and_an_expiry_is_announced(gallery, tmp_path):
+    image("stranger").save(tmp_path / "quillfeather 1.png")
+    gallery.enroll("Quillfeather", tmp_path / "quillfeather 1.png")
+    gallery.expire("Quillfeather", date(2020, 1, 1))
+    assert "expired from 2020-01-01" in run("gallery", "merge", "Quillfeather", "Bo", "--yes").err
+    assert b"uillfeather" not in everything_on_disk(gallery)
+
+
+def test_a_reader_follows_a_file_that_is_put_back_replaced_or_deleted(gallery, tmp_path):
+    backup = shutil.copy(gallery.path, tmp_path / "backup")
+    gallery.enroll("Finn", photo_of("stranger", "even"))
+    assert named(gallery, "stranger") == "Finn"
+    shutil.copy(backup, gallery.path)
+    with Gallery(gallery.path) as other:
+        other.enroll(
+            "Gil", photo_of("Bo", "backlit"), force=True
+        )  # takes the number that was Finn's
+        other.remove("Ana")
+    assert (named(gallery, "stranger"), named(gallery, "Ana")) == (None, None)
+    backup.replace(gallery.path)
+    assert named(gallery, "Ana") == "Ana"
+    gallery.path.unlink()
+    with pytest.raises(GalleryError, match="there is no gallery"):
+        named(gallery, "Ana")
+
+
+def test_walking_the_gallerys_own_folder_keeps_its_lock(gallery):
+    attempt = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+    with gallery._store.writing():
+        assert list(gallery.identify_many(gallery.path.parent)) == []
+        rival = subprocess.run(
+            [sys.executable, "-c", attempt, gallery.path], capture_output=True, check=False
+        )
+    assert b"locked" in rival.stderr

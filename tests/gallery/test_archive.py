@@ -4,7 +4,7 @@ import zipfile
 from datetime import date
 
 import pytest
-from helpers import run
+from helpers import album, calibrate_for_good, run
 
 from facenis import Gallery, GalleryError
 from facenis.demo import photo_of
@@ -13,7 +13,7 @@ from facenis.demo import photo_of
 def test_an_export_restores_whole_into_a_new_gallery(gallery, tmp_path):
     gallery.rename("Ana", "../../=Ана")
     gallery.expire("Bo", date(2999, 1, 1))
-    gallery.calibrate(false_match_rate=0.01)
+    calibrate_for_good(gallery)
     assert run("gallery", "export", tmp_path / "all.zip").code == 0
     assert stat.S_IMODE((tmp_path / "all.zip").stat().st_mode) == 0o600
     assert not [name for name in zipfile.ZipFile(tmp_path / "all.zip").namelist() if "Ана" in name]
@@ -27,7 +27,7 @@ def test_an_export_restores_whole_into_a_new_gallery(gallery, tmp_path):
         assert (
             restored.profile("Bo").samples[0].added_at == gallery.profile("Bo").samples[0].added_at
         )
-        assert (restored.info().false_match_rate, restored.info().own_calibration) == (0.01, True)
+        assert (restored.info().false_match_rate, restored.info().own_calibration) == (0.2, True)
 
 
 def test_restore_overwrites_a_person_only_when_told_to(gallery, tmp_path):
@@ -83,3 +83,20 @@ def test_a_damaged_or_hostile_export_is_refused_and_writes_nothing(gallery, tmp_
         with pytest.raises(GalleryError, match="not a sound export"):
             Gallery.restore(bad, destination, overwrite=True)
     assert (set(tmp_path.rglob("*")), gallery.people()) == (files, people)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("1,Ted,Bo", "id 1 is Ted's here"), ("2,Sam,Bo", "namesakes")]
+)
+def test_restore_never_overwrites_someone_who_only_shares_an_id_or_a_name(tmp_path, row, cause):
+    roster = album(tmp_path / "people") / "roster.csv"
+    for name, line in (("first", "1,Sam,Ana"), ("second", row)):
+        roster.write_text(f"id,person,path\n{line}")
+        with Gallery(tmp_path / name, create=True) as gallery:
+            gallery.import_people(roster)
+            gallery.export(tmp_path / f"{name}.zip")
+    for dry_run in (True, False):
+        with pytest.raises(GalleryError, match=cause):
+            Gallery.restore(
+                tmp_path / "first.zip", tmp_path / "second", overwrite=True, dry_run=dry_run
+            )

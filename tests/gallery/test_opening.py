@@ -6,9 +6,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from helpers import ROOT, run
+from helpers import ROOT, calibrate_for_good, run
 
-from facenis import Gallery, GalleryError, PipelineError
+from facenis import Gallery, GalleryError, Pipeline, PipelineError
 from facenis.demo import photo_of
 from facenis.gallery import schema, tables
 from facenis.gallery.database import Database
@@ -41,7 +41,7 @@ def test_a_gallery_of_each_schema_version_opens_and_identifies(tmp_path, revisio
 
 
 def test_changed_models_rebuild_the_templates_and_report_a_lost_calibration(gallery):
-    gallery.calibrate()
+    calibrate_for_good(gallery)
     execute(gallery.path, "UPDATE settings SET fingerprint = 'older'")
     execute(gallery.path, "UPDATE eigenspaces SET template = x'00'")
     done = run("identify", photo_of("Ana", "side-lit"), "--format", "jsonl")
@@ -127,3 +127,31 @@ def test_a_gallery_cannot_name_code_or_files_to_load(gallery):
     execute(gallery.path, stages, "$.detect.stage", "antigravity:fly")
     with pytest.raises(PipelineError, match="no detect stage 'antigravity:fly' is installed"):
         gallery.identify(photo_of("Ana", "even"))
+
+
+def test_a_damaged_sample_stops_an_export_and_can_be_removed_to_let_an_upgrade_through(
+    gallery, tmp_path
+):
+    gallery.enroll("Bo", photo_of("Bo", "backlit"))
+    execute(gallery.path, "UPDATE samples SET crop = x'00' WHERE id = 6")
+    execute(gallery.path, "UPDATE settings SET fingerprint = 'older'")
+    with Gallery(gallery.path) as older:
+        with pytest.raises(GalleryError, match="sample 6 is damaged"):
+            older.export(tmp_path / "all.zip")
+        with pytest.raises(GalleryError, match="cannot rebuild Bo"):
+            older.identify(photo_of("Bo", "side-lit"))
+        older.remove("Bo", sample=6)
+        assert older.identify(photo_of("Bo", "side-lit"))[0].person == "Bo"
+    assert not (tmp_path / "all.zip").exists()
+
+
+def test_rebuild_does_not_undo_another_processs_choice(gallery):
+    with Gallery(gallery.path, pipeline=Pipeline("nis")) as stale:
+        gallery.rebuild("paper")
+        stale.rebuild()
+    assert gallery.info().pipeline == "paper"
+
+
+def test_check_reports_unreadable_settings(gallery):
+    execute(gallery.path, "UPDATE settings SET pipeline_stages = '{'")
+    assert run("gallery", "check").code == 1

@@ -134,3 +134,17 @@ def test_a_broken_plugin_breaks_only_the_pipelines_that_use_it(tmp_path):
 @pytest.mark.parametrize("name", facenis.__all__)
 def test_every_public_name_is_there(name):
     assert getattr(facenis, name).__name__ == name
+
+
+def test_objects_with_other_options_have_other_fingerprints():
+    class Ordinary:
+        size = (56, 64)
+
+        def __init__(self, gains):
+            self.gains = gains
+
+        def correct(self, faces):
+            return faces * self.gains[0]
+
+    options = [(1,), (2,), (2,), np.ones(1), np.full(1, 2.0)]
+    assert len({Pipeline("nis", correct=Ordinary(gains)).fingerprint for gains in options}) == 4
