@@ -34,7 +34,10 @@ class RegionGrid:
 
     def split(self, images: Floats) -> Floats:
         """(..., pixels) images as (..., regions, pixels of a region), each with a mean of 0."""
-        regions = self._tiles(images.reshape(*images.shape[:-1], *self.shape)).swapaxes(-3, -2)
+        whole = images.reshape(*images.shape[:-1], *self.shape)
+        kept = whole[..., : self.rows * self.side, : self.columns * self.side]
+        tiles = kept.reshape(*images.shape[:-1], self.rows, self.side, self.columns, self.side)
+        regions = tiles.swapaxes(-3, -2)
         regions = regions.reshape(*images.shape[:-1], self.count, self.side**2)
         return np.asarray(regions - regions.mean(axis=-1, keepdims=True), np.float32)
 
@@ -47,20 +50,26 @@ class RegionGrid:
 
     def grain(self, images: Floats) -> Floats:
         """Each region's autocorrelation at short lags, pooled over (count, pixels) images."""
-        stack = images.reshape(-1, *self.shape).astype(np.float32)
-        lag = _LONGEST_LAG
-        padded = np.pad(stack, ((0, 0), (0, lag), (lag, lag)))
-        lagged = sliding_window_view(padded, self.shape, axis=(1, 2))
+        lag, height, width = _LONGEST_LAG, self.rows * self.side, self.columns * self.side
+        padded = np.pad(
+            images.reshape(-1, *self.shape).astype(np.float32), ((0, 0), (0, lag), (lag, lag))
+        )
+
+        def bands(down: int) -> Floats:
+            """(rows of regions, the pixel rows of each in every image, columns)."""
+            rows = padded[:, down : down + height].reshape(len(padded), self.rows, self.side, -1)
+            return rows.swapaxes(0, 1).reshape(self.rows, -1, padded.shape[2])
+
+        # One matrix product pairs every column with every other; lags are its diagonals.
+        columns = bands(0)[:, :, lag : lag + width].swapaxes(1, 2)
+        pairs = columns @ np.stack([bands(down) for down in range(lag + 1)])
+        x = np.arange(width)[:, None]
+        products = pairs[:, :, x, x + np.arange(2 * lag + 1)]
+        totals = products.reshape(lag + 1, self.count, self.side, -1).sum(axis=2).swapaxes(0, 1)
         # Opposite lags are equal, so half of them, counted twice, stand for all.
-        products = np.einsum("nabyx,nyx->abyx", lagged, stack).reshape(-1, *self.shape)[lag:]
-        totals = np.einsum("lrycx->rcl", self._tiles(products))
-        sums = self._close_neighbours @ totals.reshape(self.count, -1)
+        sums = self._close_neighbours @ totals.reshape(self.count, -1)[:, lag:]
         sums[:, 1:] *= np.sqrt(2)
         return np.asarray(sums / (sums[:, :1] + 1e-20))
-
-    def _tiles(self, images: Floats) -> Floats:
-        kept = images[..., : self.rows * self.side, : self.columns * self.side]
-        return kept.reshape(*images.shape[:-2], self.rows, self.side, self.columns, self.side)
 
     def _blur(self, sigma: float) -> Floats:
         return np.kron(gaussian_weights(self.rows, sigma), gaussian_weights(self.columns, sigma))
