@@ -24,6 +24,9 @@ class BoxAligner(LandmarkAligner):
         return found and Alignment(typical_landmarks(*box.centre, box.width), found.confidence)
 
 
+# A stage given as an object has no calibration, so every row is judged by its raw scores.
+_UNCALIBRATED = {"register": EigenspaceRegistrar()}
+
 VARIANTS = {
     "`nis`": {},
     "dlib's HOG as the detector": {"detect": HogDetector()},
@@ -40,7 +43,7 @@ def cell(protocol: Protocol, stages: dict) -> str:
     finds_faces = bool({"detect", "align"} & set(stages))
     if finds_faces and all(shot.cropped for shot in protocol.probes):
         return ""
-    rates = summarize(evaluate(protocol, Pipeline("nis", **stages)))[0].rates
+    rates = summarize(evaluate(protocol, Pipeline("nis", **_UNCALIBRATED | stages)))[0].rates
     missed = rates["fnir_at_fpir_1"]
     return percent(rates["rank_1"]) + (f" ({100 - 100 * missed.value:.1f})" if missed else "")
 

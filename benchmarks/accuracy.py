@@ -5,6 +5,7 @@ photo of anyone in its fold.
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -73,6 +74,20 @@ def in_another_framing(protocol: Protocol, pipeline: Pipeline) -> tuple[Protocol
     return replace(protocol, name=f"{protocol.name} at 32×32"), faces
 
 
+def in_the_same_light(protocol: Protocol, designers: set[str]) -> Protocol:
+    """Half of the people enrolled under several lights, and strangers under those very ones."""
+    seen: Counter = Counter()
+    enrolled, probes = [], []
+    for shot in protocol.probes:
+        seen[shot.person, shot.group] += 1
+        is_chosen = seen[shot.person, shot.group] <= 2
+        if shot.person in designers:
+            (enrolled if is_chosen else probes).append(shot)
+        elif is_chosen:
+            probes.append(shot)
+    return Protocol(f"{protocol.name} in the same light", tuple(enrolled), tuple(probes))
+
+
 def as_strangers(evaluation: Evaluation, describer: Describer) -> Evaluation:
     """Each probe again with its own person out of the gallery, which makes everyone a stranger."""
     outcomes, people = [], evaluation.people
@@ -121,10 +136,18 @@ def main() -> None:
             rows += rows_of(run(protocol, describer, policies), describer, design_half(path))
             one_each = len({s.person for s in protocol.enrolled}) == len(protocol.enrolled)
             is_closed = {s.person for s in protocol.probes} <= {s.person for s in protocol.enrolled}
-            if name == "nis" and one_each and is_closed and all(s.cropped for s in protocol.probes):
-                small, small_faces = in_another_framing(protocol, pipeline)
-                shrunk = Describer(pipeline, small_faces)
-                rows += rows_of(run(small, shrunk, policies), shrunk, design_half(path))
+            if (
+                name != "paper"
+                and one_each
+                and is_closed
+                and all(s.cropped for s in protocol.probes)
+            ):
+                same_light = in_the_same_light(protocol, design_half(path))
+                rows += rows_of(run(same_light, describer, policies), describer, set())
+                if name == "nis":
+                    small, small_faces = in_another_framing(protocol, pipeline)
+                    shrunk = Describer(pipeline, small_faces)
+                    rows += rows_of(run(small, shrunk, policies), shrunk, design_half(path))
     heads = ["protocol", "group", "pipeline", "found", "rank-1", "named rightly", "named wrongly"]
     print_table(
         [*heads, "untouched half", "strangers named", "everyone as a stranger"],

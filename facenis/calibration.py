@@ -8,7 +8,7 @@ import numpy as np
 
 from facenis import bundled
 from facenis.arrays import Floats
-from facenis.measurements import CONDITIONS, CROPPED, HIDDEN, Measurements
+from facenis.measurements import CONDITIONS, CROPPED, HIDDEN, UNEVEN, Measurements
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Fusion:
         # so a low score says little, and a high one counts in full.
         embed = self.embed(measurements.raw[:, 1], conditions)
         trust = (1 - conditions[:, HIDDEN]) ** 2
-        # Among low scores on a whole face, though, the network still ranks far better.
-        ranking = 0.2 * trust**2 * embed
+        # Among low scores on a whole, evenly lit face, though, the network still ranks far better.
+        ranking = 0.4 * (trust * (1 - conditions[:, UNEVEN])) ** 2 * embed
         return np.asarray(np.logaddexp(0, match) + trust * np.logaddexp(0, embed) + ranking)
 
 

@@ -58,7 +58,9 @@ class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
         self._pipeline = engine.pipeline
-        self._imagined: dict[str, Template] = {}  # whom a dry run would have stored so far
+        self._imagined: dict[
+            str, tuple[Template, list[Features]]
+        ] = {}  # what a dry run would store
 
     def run(self, entries: Iterable[Entry], workers: int | None) -> Generator[Enrolment]:
         """Outcomes in the entries' order, each only once it is safely stored."""
@@ -127,13 +129,14 @@ class Enroller:
         own = [packing.unpack_features(content) for content in stored]
         gallery = self._engine.snapshot()
         # The expired count too, or they could come back under another name.
-        others = {p.name: template for p, template in gallery.people.items()} | self._imagined
+        others = {p.name: template for p, template in gallery.people.items()}
+        others |= {other: template for other, (template, _) in self._imagined.items()}
         others.pop(name, None)
 
         def objection(features: Features) -> str | None:
             if person and not _goes_by(person, entry):
                 return f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
-            return guards.misnamed(gallery, name, features, own, others)
+            return guards.misnamed(gallery, name, features, own, others, self._samples_of)
 
         screened = []
         for reading in batch:
@@ -147,8 +150,15 @@ class Enroller:
                     own.append(features)
             screened.append(reading)
         if self._dry_run and own:
-            self._imagined[name] = self._pipeline.register(own)
+            self._imagined[name] = self._pipeline.register(own), own
         return name, screened
+
+    def _samples_of(self, name: str) -> list[Features]:
+        if name in self._imagined:
+            return self._imagined[name][1]
+        with self._engine.store.reading() as reader:
+            person = reader.find(name)
+            return list(map(packing.unpack_features, reader.features(person.id))) if person else []
 
 
 def _goes_by(person: Person, entry: Entry) -> bool:

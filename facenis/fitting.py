@@ -23,8 +23,9 @@ _SLOPE_BOUNDS = {
     "fine": (_FREE, _NONE),  # the network's chip is too small for fine detail
     "uneven": (_FREE, _FREE),
     "hidden": (_NONE, _NONE),
-    # Two people in the same sunglasses share their outline. No protocol has such pairs, so these
-    # are fixed at what painted-on sunglasses and masks were measured to add.
+    # Two people under one lamp share its shadows, and in the same sunglasses their outline. The
+    # protocols hold few such pairs, so these are fixed at what such pairs were measured to add.
+    "both_uneven": ((3.5, 3.5), _UP),
     "both_hidden": ((8, 8), (2, 2)),
     "photos": (_UP, _UP),
 }

@@ -1,20 +1,20 @@
 """Reasons not to enrol a face. Each must be clear, since honest photos in hard light score low."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from facenis.decision import LEAST_VISIBLE
 from facenis.engine import Snapshot
 from facenis.faces import Face
-from facenis.measurements import CONDITIONS
+from facenis.measurements import CONDITIONS, UNEVEN
 from facenis.templates import Features, Template
 
 SAMPLES_COMPARED = 16
 
 _CLEARLY_ABOVE_THRESHOLD = 2.5
 _CLEARLY_A_STRANGER = 0.5  # a third of strangers score higher
-_HANDICAPS = [CONDITIONS.index(name) for name in ("coarse", "uneven", "hidden")]
+_HANDICAPS = [CONDITIONS.index(name) for name in ("coarse", "hidden")]
 
 
 def unusable(face: Face) -> str | None:
@@ -30,6 +30,7 @@ def misnamed(
     new: Features,
     own: Sequence[Features],
     others: Mapping[str, Template],
+    samples_of: Callable[[str], Sequence[Features]],
 ) -> str | None:
     """Why a face cannot be the person `name`, who has the samples `own`, among `others`."""
     policy = gallery.policy()
@@ -38,9 +39,12 @@ def misnamed(
     own = own[-SAMPLES_COMPARED:]
     own_score = score_against(gallery, new, own)
     search = gallery.pipeline.search(new, others, policy)
-    if search.threshold is not None:
-        best = search.candidates[0]
-        if best.score > max(search.threshold + _CLEARLY_ABOVE_THRESHOLD, own_score):
+    bar = max((search.threshold or np.inf) + _CLEARLY_ABOVE_THRESHOLD, own_score)
+    if search.candidates and (best := search.candidates[0]).score > bar:
+        # Two faces in the same hard light are alike in its shadows, so that proves nothing.
+        is_even = new.conditions[UNEVEN] == 0
+        proofs = [s for s in samples_of(best.person) if is_even or s.conditions[UNEVEN] == 0]
+        if score_against(gallery, new, proofs) > bar:
             return f"this face is already enrolled as {best.person} (score {best.score:.1f})"
     if is_clearly_another(gallery, new, own, own_score):
         return f"this face is nothing like the other photos of {name} (score {own_score:.1f})"
@@ -64,4 +68,4 @@ def is_clearly_another(
 
 
 def _is_clear(features: Features) -> bool:
-    return bool((features.conditions[_HANDICAPS] < 0.15).all())
+    return bool(features.conditions[UNEVEN] == 0 and features.conditions[_HANDICAPS].max() < 0.15)

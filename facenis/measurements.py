@@ -10,10 +10,19 @@ from facenis.arrays import Array, Floats
 from facenis.faces import Face
 from facenis.templates import Features, Template
 
-CONDITIONS = ("cropped", "coarse", "fine", "uneven", "hidden", "both_hidden", "photos")
+CONDITIONS = (
+    "cropped",
+    "coarse",
+    "fine",
+    "uneven",
+    "hidden",
+    "both_uneven",
+    "both_hidden",
+    "photos",
+)
 """What moves strangers' raw scores up or down. The first five are the face's own."""
 
-CROPPED, HIDDEN = CONDITIONS.index("cropped"), CONDITIONS.index("hidden")
+CROPPED, UNEVEN, HIDDEN = map(CONDITIONS.index, ("cropped", "uneven", "hidden"))
 
 
 def conditions_of(face: Face) -> Floats:
@@ -43,10 +52,10 @@ class Measurements:
     def of(cls, matches: Floats, face: Features, templates: Sequence[Template]) -> "Measurements":
         # Past a few dozen photos an eigenspace hardly changes.
         growth = np.log([min(template.photos, 30) for template in templates]) / math.log(30)
-        hidden = np.minimum([template.hidden for template in templates], face.conditions[HIDDEN])
-        both_hidden = ((hidden - 0.08) / 0.12).clip(0, 1)  # sunglasses hide about a quarter
         own = np.tile(face.conditions, (len(matches), 1))
-        conditions = np.column_stack([own, both_hidden, growth])
+        shared = np.minimum(own, np.reshape([t.worst_conditions for t in templates], own.shape))
+        both_hidden = ((shared[:, HIDDEN] - 0.08) / 0.12).clip(0, 1)  # sunglasses hide a quarter
+        conditions = np.column_stack([own, shared[:, UNEVEN], both_hidden, growth])
         cosines = [template.embedding @ face.embedding for template in templates]
         return cls(np.column_stack([matches, cosines]).astype(float), conditions)
 

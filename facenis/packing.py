@@ -53,13 +53,13 @@ def unpack_features(content: bytes) -> Features:
 
 def pack_template(template: Template) -> bytes:
     space = template.eigenspace
-    counts = np.array([template.photos, template.hidden])
-    return _pack(space.mean, space.basis, space.variances, template.embedding, counts)
+    rest = template.embedding, np.array(template.photos), template.worst_conditions
+    return _pack(space.mean, space.basis, space.variances, *rest)
 
 
 def unpack_template(content: bytes) -> Template:
-    mean, basis, variances, embedding, (photos, hidden) = _unpack(content, 5)
-    return Template(Eigenspace(mean, basis, variances), embedding, int(photos), float(hidden))
+    mean, basis, variances, embedding, photos, worst_conditions = _unpack(content, 6)
+    return Template(Eigenspace(mean, basis, variances), embedding, int(photos), worst_conditions)
 
 
 def _pack(*arrays: Array) -> bytes:

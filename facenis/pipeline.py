@@ -165,8 +165,8 @@ class Pipeline:
             eigenspace = self.registrar.register(np.stack([s.corrected for s in samples]))
             _finite(eigenspace.mean, (samples[0].corrected.size,))
         embedding = unit_length(np.mean([sample.embedding for sample in samples], axis=0))
-        hidden = max(1 - visible_share(sample.conditions) for sample in samples)
-        return Template(eigenspace, embedding, len(samples), hidden)
+        worst = np.max([sample.conditions for sample in samples], axis=0)
+        return Template(eigenspace, embedding, len(samples), worst)
 
     def measure(self, features: Features, templates: Sequence[Template]) -> Measurements:
         """Compare a face with each of these people."""

@@ -21,5 +21,5 @@ class Template:
     eigenspace: Eigenspace
     embedding: Floats
     photos: int
-    hidden: float
-    """The largest share of the face that any of the photos hides."""
+    worst_conditions: Floats
+    """The highest of each of the photos' conditions."""

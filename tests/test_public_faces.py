@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from helpers import FACES, needs_faces
 
+from benchmarks.accuracy import in_the_same_light
 from facenis import Gallery, evaluate
 from facenis.enrolment import Entry
 from facenis.evaluation import read_protocol, summarize
@@ -35,9 +36,18 @@ def test_floors(protocol, every, pipeline, rank_1, named):
 def test_the_guards_pass_honest_photos_in_hard_light_and_refuse_another_person(tmp_path):
     plan = read_protocol(FACES / "rooms-relit.csv")
     with Gallery(tmp_path / "people.db", create=True, pipeline="fused") as gallery:
-        entries = [Entry(shot.person, shot.path) for shot in plan.enrolled + plan.probes[::5]]
+        entries = [Entry(shot.person, shot.path) for shot in plan.enrolled + plan.probes[::2]]
         outcomes = list(gallery.enroll_many(entries, face="center"))
         assert [outcome.reason for outcome in outcomes if not outcome.ok] == []
         outsiders = read_protocol(FACES / "orl-one-photo.csv").enrolled[:10]
         outcomes = gallery.enroll(plan.enrolled[0].person, [s.path for s in outsiders])
     assert sum("nothing like" in (outcome.reason or "") for outcome in outcomes) >= 5
+
+
+def test_strangers_under_the_lamp_that_people_were_enrolled_by_are_not_named():
+    plan = read_protocol(FACES / "yale-b-one-photo.csv")
+    members = {shot.person for shot in plan.enrolled[::2]}
+    same_light = in_the_same_light(plan, members)
+    strangers = tuple(shot for shot in same_light.probes if shot.person not in members)
+    rates = summarize(evaluate(replace(same_light, probes=strangers), "nis"))[0].rates
+    assert rates["strangers_named"].value <= 0.01

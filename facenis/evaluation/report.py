@@ -27,6 +27,7 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; max-width: 68rem; 
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .35rem .6rem; text-align: right; border-bottom: 1px solid #dde1e6 }
 th:nth-child(-n+2), td:nth-child(-n+2) { text-align: left }
+td { white-space: nowrap }
 tr.overall { background: #f2f5f9; font-weight: 600 }
 small, figcaption, p { color: #57606a; font-weight: 400 } small { display: block }
 .row { display: flex; flex-wrap: wrap; gap: 1.2rem } .row > div { flex: 0 1 32rem }

@@ -12,7 +12,7 @@ _REGIONS_ACROSS = 7
 _LONGEST_LAG = 5
 _STIFFNESS = 1.6  # regions agree on a shift over about this many neighbours
 # In standard deviations of chance. A face moves smoothly; chance fits jump about.
-_COST_OF_FULL_SHIFT = 0.35
+_COST_OF_FULL_SHIFT = 0.6
 _COST_OF_A_PIXEL_APART = 0.25
 
 
