@@ -27,8 +27,10 @@ _SLOPE_BOUNDS = {
     # protocols hold few such pairs, so these are fixed at what such pairs were measured to add.
     "both_uneven": ((3.5, 3.5), _UP),
     "both_hidden": ((8, 8), (2, 2)),
-    "photos": (_UP, _UP),
+    # A steadier embedding brings look-alikes closer, which shows only in the far tail.
+    "photos": (_UP, (0.15, None)),
 }
+_OF_THE_PERSON = ("both_uneven", "both_hidden", "photos")
 
 # A small gallery is often relatives, and cannot show how alike its people are. The network, more
 # than NIS, finds such people alike.
@@ -52,9 +54,17 @@ class Trials:
         return math.log10(max(int((~self.same).sum()), 1) / 3)
 
 
-def fit_calibration(settings: Sequence[Trials], *, has_embedder: bool) -> Calibration:
-    """Fit everything, so that the score holds in the worst of these settings."""
+def fit_calibration(
+    settings: Sequence[Trials], *, has_embedder: bool, keep_order: bool = False
+) -> Calibration:
+    """Fit everything, so that the score holds in the worst of these settings.
+
+    With `keep_order`, people stay in the order that the matcher gives them.
+    """
     fusion = _fit_fusion(settings, has_embedder)
+    if keep_order:
+        slopes = np.where(np.isin(CONDITIONS, _OF_THE_PERSON), 0, fusion.match.slopes)
+        fusion = replace(fusion, match=replace(fusion.match, slopes=tuple(slopes.tolist())))
     curves = [stranger_curve(fusion, trials) for trials in settings]
     supported = np.array([trials.supported_score >= _LEVELS for trials in settings])
     measured = np.where(supported, curves, -np.inf).max(axis=0)

@@ -13,7 +13,7 @@ from facenis.templates import Features, Template
 SAMPLES_COMPARED = 16
 
 _CLEARLY_ABOVE_THRESHOLD = 2.5
-_CLEARLY_A_STRANGER = 0.5  # a third of strangers score higher
+_CLEARLY_A_STRANGER = -0.3  # lower than most look-alike strangers score
 _HANDICAPS = [CONDITIONS.index(name) for name in ("coarse", "hidden")]
 
 

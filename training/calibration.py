@@ -120,7 +120,8 @@ def fit(
 ) -> Calibration:
     trials = [setting.trials(keep) for setting in settings]
     usable = [t for t in trials if len(t.same) >= _FEWEST_PAIRS]
-    return fit_calibration(usable, has_embedder=pipeline.embedder is not None)
+    is_literal = pipeline.name == "paper"  # where the nearest eigenspace must win
+    return fit_calibration(usable, has_embedder=bool(pipeline.embedder), keep_order=is_literal)
 
 
 def main() -> None:
