@@ -22,9 +22,10 @@ _PIPELINES = ("nis", "fused")
 _BIN = Path(sys.executable).parent
 # face_recognition's command upsamples once and has no option for it; this is the same without.
 _PEER_WITHOUT_UPSAMPLING = """
-import functools, face_recognition.api as api, face_recognition.face_recognition_cli as cli
+import multiprocessing, face_recognition.api as api, face_recognition.face_recognition_cli as cli
 detect = api._raw_face_locations
 api._raw_face_locations = lambda image, *_, **__: detect(image, 0)
+multiprocessing.get_all_start_methods = lambda: ["fork"]  # so that its workers get the change
 cli.main()"""
 
 
