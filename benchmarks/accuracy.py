@@ -106,8 +106,8 @@ def rows_of(evaluation: Evaluation, describer: Describer, designers: set[str]) -
     def with_count(rate: Rate | None) -> str:
         return f"{rate}, {rate.count} of {rate.total}" if rate else ""
 
-    untouched = [o for o in evaluation.outcomes if o.shot.person not in designers]
-    halves = {s.group: s.rates for s in summarize(replace(evaluation, outcomes=untouched))}
+    other_half = [o for o in evaluation.outcomes if o.shot.person not in designers]
+    halves = {s.group: s.rates for s in summarize(replace(evaluation, outcomes=other_half))}
     left_out = summarize(as_strangers(evaluation, describer))
     for summary, outsiders in zip(summarize(evaluation), left_out, strict=True):
         half = halves[summary.group]
@@ -150,7 +150,7 @@ def main() -> None:
                     rows += rows_of(run(small, shrunk, policies), shrunk, design_half(path))
     heads = ["protocol", "group", "pipeline", "found", "rank-1", "named rightly", "named wrongly"]
     print_table(
-        [*heads, "untouched half", "strangers named", "everyone as a stranger"],
+        [*heads, "other half", "strangers named", "everyone as a stranger"],
         sorted(rows, key=lambda row: row[:2]),
     )
 

@@ -19,7 +19,7 @@ def protocols_from_arguments(description: str | None) -> list[Protocol]:
 
 
 def design_half(path: Path) -> set[str]:
-    """Every other person, by name. Design choices were tried on these, and never on the rest."""
+    """Every other person, by name. Design choices were tried on these."""
     protocol = read_protocol(path)
     return set(sorted({shot.person for shot in protocol.enrolled + protocol.probes})[::2])
 
