@@ -19,7 +19,7 @@ from facenis.errors import GalleryError
 from facenis.gallery.database import path_of
 from facenis.gallery.records import Person, Settings
 from facenis.gallery.store import Store
-from facenis.rates import DEFAULT_FALSE_MATCH_RATE, check_rate
+from facenis.rates import check_rate
 from facenis.recipe import PRESETS, read_recipe
 from facenis.results import Enrolment, Result
 
@@ -283,7 +283,7 @@ class Gallery:
             pipeline=settings.pipeline_name,
             people=len(people),
             samples=sum(person.samples for person in people),
-            false_match_rate=settings.false_match_rate or DEFAULT_FALSE_MATCH_RATE,
+            false_match_rate=settings.rate_in_force,
             own_calibration=settings.calibration is not None,
             bytes=self.path.stat().st_size,
             fingerprint=settings.fingerprint,

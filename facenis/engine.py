@@ -16,7 +16,6 @@ from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader, Writer
 from facenis.pipeline import Pipeline
-from facenis.rates import DEFAULT_FALSE_MATCH_RATE
 from facenis.recipe import Recipe
 from facenis.templates import Template
 from facenis.workers import Progress, ordered_map, reporting
@@ -42,7 +41,7 @@ class Snapshot:
         own = self.settings.calibration
         calibration = Calibration.from_dict(own) if own else self.pipeline.calibration
         if false_match_rate is None:
-            false_match_rate = self.settings.false_match_rate or DEFAULT_FALSE_MATCH_RATE
+            false_match_rate = self.settings.rate_in_force
         return Policy(calibration, false_match_rate)
 
 
@@ -56,7 +55,10 @@ class Engine:
         if not is_current:
             with store.upgrading() as connection:
                 writer = Writer(connection)
-                if writer.settings().pipeline_stages == self._pipeline.recipe.stages:
+                # Asked again, since another process may have got the lock first.
+                now = writer.settings()
+                is_due = now.fingerprint != self._pipeline.fingerprint
+                if is_due and now.pipeline_stages == self._pipeline.recipe.stages:
                     _log.warning("The models have changed: rebuilding templates from the crops.")
                     rebuild(writer, self._pipeline)
         self._lock = threading.Lock()

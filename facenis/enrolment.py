@@ -58,9 +58,9 @@ class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
         self._pipeline = engine.pipeline
-        self._imagined: dict[
-            str, tuple[Template, list[Features]]
-        ] = {}  # what a dry run would store
+        # Whom a dry run would have stored so far: their spelling by key, and their faces by name.
+        self._spellings: dict[str, str] = {}
+        self._imagined: dict[str, tuple[Template, list[Features]]] = {}
 
     def run(self, entries: Iterable[Entry], workers: int | None) -> Generator[Enrolment]:
         """Outcomes in the entries' order, each only once it is safely stored."""
@@ -123,7 +123,9 @@ class Enroller:
         """The person's name, and the batch with its duplicates and misnamed faces ended."""
         with self._engine.store.reading() as reader:
             name, person = _place(reader, entry)
-            name = next((n for n in self._imagined if name_key(n) == name_key(name)), name)
+            name = self._spellings.get(name_key(name), name)
+            if not any(reading.sample for reading in batch):
+                return name, batch  # as all through a resumed import
             known = reader.digests(person.id) if person else set()
             stored = reader.features(person.id)[-guards.SAMPLES_COMPARED :] if person else []
         own = [packing.unpack_features(content) for content in stored]
@@ -150,6 +152,7 @@ class Enroller:
                     own.append(features)
             screened.append(reading)
         if self._dry_run and own:
+            self._spellings[name_key(name)] = name
             self._imagined[name] = self._pipeline.register(own), own
         return name, screened
 

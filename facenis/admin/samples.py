@@ -18,7 +18,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
         writer.forget_file_names(target.id, containing=source.name)
         writer.change_person(
             target.id,
-            expires_on=min(filter(None, (source.expires_on, target.expires_on)), default=None),
+            expires_on=source.earlier_expiry(target),
             external_id=target.external_id or source.external_id,
         )
         refit(writer, pipeline, target.id)

@@ -40,7 +40,7 @@ def merge(
     with open_gallery(gallery) as people:
         source, target = people.person(name), people.person(into)
         what = f"{source.name} ({counted(source.samples, 'sample')}) into {target.name}"
-        if day := min(filter(None, (source.expires_on, target.expires_on)), default=None):
+        if day := source.earlier_expiry(target):
             what += f", who is then expired from {day}"
         if _goes_ahead(f"merge {what}", yes, dry_run):
             people.merge(name, into)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
+from facenis.rates import DEFAULT_FALSE_MATCH_RATE
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -13,6 +15,10 @@ class Settings:
     stamp: int = 0
     false_match_rate: float | None = None
     calibration: dict[str, Any] | None = None
+
+    @property
+    def rate_in_force(self) -> float:
+        return self.false_match_rate or DEFAULT_FALSE_MATCH_RATE
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,9 @@ class Person:
 
     def is_expired(self, today: date) -> bool:
         return self.expires_on is not None and self.expires_on <= today
+
+    def earlier_expiry(self, other: "Person") -> date | None:
+        return min(filter(None, (self.expires_on, other.expires_on)), default=None)
 
 
 def _now() -> datetime:
