@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.boxes import Box
     from facenis.canonical_training import train_canonical
+    from facenis.cluster import Cluster
     from facenis.errors import (
+        ClusterError,
         FacenisError,
         GalleryError,
         InputError,
@@ -20,19 +22,22 @@ if TYPE_CHECKING:
         PhotoError,
         PipelineError,
         UnknownPersonError,
+        VideoError,
     )
     from facenis.evaluation import evaluate
     from facenis.models.store import install_models
     from facenis.pipeline import Pipeline
     from facenis.restoration import Method, correct
-    from facenis.results import Candidate, Enrolment, Result
+    from facenis.results import Candidate, Enrolment, Result, Visit
     from facenis.stages.registry import installed_plugins
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Box",
     "Candidate",
+    "Cluster",
+    "ClusterError",
     "Enrolment",
     "FacenisError",
     "Gallery",
@@ -45,6 +50,8 @@ __all__ = [
     "PipelineError",
     "Result",
     "UnknownPersonError",
+    "VideoError",
+    "Visit",
     "correct",
     "evaluate",
     "install_models",
@@ -62,6 +69,7 @@ _HOMES = (
     "restoration",
     "canonical_training",
     "evaluation",
+    "cluster",
 )
 
 

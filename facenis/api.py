@@ -6,61 +6,42 @@ Its methods import what they need when called, so that listing people loads no v
 from __future__ import annotations
 
 import os
-import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 from facenis.admin import people as people_admin
-from facenis.errors import GalleryError
-from facenis.gallery.database import path_of
-from facenis.gallery.records import Person, Settings
-from facenis.gallery.store import Store
+from facenis.admin.info import GalleryInfo, info
+from facenis.gallery.location import Location
+from facenis.gallery.records import Person
+from facenis.opening import Opened
 from facenis.rates import check_rate
-from facenis.recipe import PRESETS, read_recipe
-from facenis.results import Enrolment, Result
+from facenis.results import Enrolment, Result, Visit
+from facenis.video.timing import GAP, PATIENCE, Timing
 
 if TYPE_CHECKING:
     from facenis.admin.audit import Finding
     from facenis.admin.calibrate import CalibrationReport
     from facenis.admin.profile import Profile
     from facenis.arrays import Array
-    from facenis.engine import Engine
     from facenis.enrolment import Entry
     from facenis.faces import Face
-    from facenis.gallery.transactions import Reader
     from facenis.photos import PhotoSource
     from facenis.pictures.explanation import Explanation
     from facenis.pipeline import Pipeline
     from facenis.restoration import Method, Restoration
     from facenis.sightings import FaceChoice
-    from facenis.workers import Progress
-
-Location: TypeAlias = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class GalleryInfo:
-    path: str
-    pipeline: str
-    people: int
-    samples: int
-    false_match_rate: float
-    own_calibration: bool
-    bytes: int
-    fingerprint: str
+    from facenis.workers import Progress, Workers
 
 
 class Gallery:
-    """The enrolled people in one SQLite file.
+    """The enrolled people in one SQLite file, or on a PostgreSQL server.
 
     `location` defaults to FACENIS_GALLERY, and then to the user's data folder. A missing gallery
     is an error unless `create` is set. `pipeline` is chosen at creation, and naming another later
-    is an error. Threads may share one object, and processes one file; each call sees every change
-    made before it.
+    is an error. Threads may share one object, and processes one gallery; each call sees every
+    change made before it.
     """
 
     def __init__(
@@ -70,21 +51,18 @@ class Gallery:
         create: bool = False,
         pipeline: Pipeline | Location | None = None,
     ) -> None:
-        self._wanted = pipeline
-        self._pipeline: Pipeline | None = None
-        self._started: Engine | None = None
-        self._lock = threading.Lock()
-        self._store = Store(location, founding=self._found if create else None)
-        try:
-            if not self.created:
-                self._check_pipeline()
-        except BaseException:
-            self.close()
-            raise
+        self._opened = Opened(location, create=create, pipeline=pipeline)
+        self._store = self._opened.store
 
     @property
-    def path(self) -> Path:
-        return self._store.database.path
+    def location(self) -> str:
+        """The file's path, or the server's URL without its password."""
+        return str(self._store.database)
+
+    @property
+    def path(self) -> Path | None:
+        """None for a gallery on a server."""
+        return self._store.path
 
     @property
     def created(self) -> bool:
@@ -93,7 +71,11 @@ class Gallery:
 
     @property
     def pipeline(self) -> Pipeline:
-        return self._engine.pipeline
+        return self._opened.engine.pipeline
+
+    def warm_up(self) -> None:
+        """Load now what the first search would wait for."""
+        self._opened.engine.warm_up()
 
     def close(self) -> None:
         self._store.close()
@@ -130,7 +112,8 @@ class Gallery:
         face: FaceChoice = None,
         force: bool = False,
         dry_run: bool = False,
-        workers: int | None = None,
+        smallest_face: int | None = None,
+        workers: Workers = None,
     ) -> Generator[Enrolment]:
         """Enrol a folder of people, a CSV roster or entries, as the result is iterated."""
         from facenis.enrolment import Enroller
@@ -140,7 +123,8 @@ class Gallery:
 
         if isinstance(source, str | os.PathLike):
             source = read_entries(Path(source), PhotoFinder())
-        enroller = Enroller(self._engine, Query(cropped, face), force=force, dry_run=dry_run)
+        query = Query(cropped, face, smallest_face=smallest_face)
+        enroller = Enroller(self._opened.engine, query, force=force, dry_run=dry_run)
         return enroller.run(source, workers)
 
     def import_people(
@@ -167,11 +151,13 @@ class Gallery:
         face: FaceChoice = None,
         top: int = 3,
         false_match_rate: float | None = None,
+        smallest_face: int | None = None,
     ) -> list[Result]:
         """A result for each face from left to right, or one `no_face`. Raises `PhotoError`."""
         from facenis.identification import Query, identify
 
-        return identify(self._engine, photo, Query(cropped, face, top, false_match_rate))
+        query = Query(cropped, face, top, false_match_rate, smallest_face)
+        return self._opened.engine.asking(identify, photo, query)
 
     def identify_many(
         self,
@@ -181,16 +167,17 @@ class Gallery:
         face: FaceChoice = None,
         top: int = 3,
         false_match_rate: float | None = None,
-        workers: int | None = None,
+        smallest_face: int | None = None,
+        workers: Workers = None,
     ) -> Iterator[list[Result]]:
         """`identify` for each photo or each one in a folder, in order. A bad one is an `error`."""
         from facenis.folders import PhotoFinder
         from facenis.identification import Query, identify_or_explain
         from facenis.workers import ordered_map
 
-        engine, query = self._engine, Query(cropped, face, top, false_match_rate)
-        found = PhotoFinder().find_any([photos])
-        return ordered_map(lambda photo: identify_or_explain(engine, photo, query), found, workers)
+        query = Query(cropped, face, top, false_match_rate, smallest_face)
+        ask, found = self._opened.engine.asking, PhotoFinder().find_any([photos])
+        return ordered_map(lambda p: ask(identify_or_explain, p, query, workers), found, workers)
 
     def verify(
         self,
@@ -200,11 +187,34 @@ class Gallery:
         cropped: bool = False,
         face: FaceChoice = None,
         false_match_rate: float | None = None,
+        smallest_face: int | None = None,
     ) -> Result:
         """Whether a photo shows this person. Several faces and no `face` raise `PhotoError`."""
         from facenis.identification import Query, verify
 
-        return verify(self._engine, name, photo, Query(cropped, face, 1, false_match_rate))
+        query = Query(cropped, face, 1, false_match_rate, smallest_face)
+        return self._opened.engine.asking(verify, name, photo, query)
+
+    def watch(
+        self,
+        source: Location | int,
+        *,
+        false_match_rate: float | None = None,
+        smallest_face: int | None = None,
+        patience: float = PATIENCE,
+        gap: float = GAP,
+        annotate: Location | None = None,
+        workers: int | None = None,
+    ) -> Generator[Visit]:
+        """One answer for each visit in a video file, a camera of this number, or a stream's URL.
+
+        Someone is unknown after `patience` seconds in clear view, and gone after `gap` out of it.
+        """
+        from facenis.identification import Query
+        from facenis.video.watching import watch
+
+        query = Query(false_match_rate=false_match_rate, smallest_face=smallest_face)
+        return watch(self._opened.engine, source, query, Timing(patience, gap), annotate, workers)
 
     def explain(
         self,
@@ -214,11 +224,13 @@ class Gallery:
         face: FaceChoice = None,
         top: int = 3,
         false_match_rate: float | None = None,
+        smallest_face: int | None = None,
     ) -> Explanation:
         from facenis.identification import Query
         from facenis.pictures.explanation import explain
 
-        return explain(self._engine, photo, Query(cropped, face, top, false_match_rate))
+        query = Query(cropped, face, top, false_match_rate, smallest_face)
+        return self._opened.engine.asking(explain, photo, query)
 
     def correct(
         self,
@@ -253,7 +265,7 @@ class Gallery:
 
         query = Query(cropped, false_match_rate=false_match_rate)
         photos = PhotoFinder().find_any([strangers])
-        return calibrate(self._engine, photos, query, workers=workers, progress=progress)
+        return calibrate(self._opened.engine, photos, query, workers=workers, progress=progress)
 
     def reset_calibration(self) -> None:
         with self._store.writing() as writer:
@@ -276,24 +288,17 @@ class Gallery:
             return reader.person(name)
 
     def info(self) -> GalleryInfo:
-        with self._store.reading() as reader:
-            settings, people = reader.settings(), reader.people()
-        return GalleryInfo(
-            path=str(self.path),
-            pipeline=settings.pipeline_name,
-            people=len(people),
-            samples=sum(person.samples for person in people),
-            false_match_rate=settings.rate_in_force,
-            own_calibration=settings.calibration is not None,
-            bytes=self.path.stat().st_size,
-            fingerprint=settings.fingerprint,
-        )
+        return info(self._store)
 
     def profile(self, name: str) -> Profile:
         """A person's samples, their quality, and advice."""
         from facenis.admin.profile import profile
 
         return profile(self._store, name)
+
+    def portrait(self, name: str) -> Array:
+        """The crop of a person's first sample, as grey or RGB pixels."""
+        return self._faces(name)[0].crop
 
     def eigenfaces(self, name: str) -> Array:
         """An RGB picture of a person's mean and eigenfaces in whole-face NIS."""
@@ -313,7 +318,7 @@ class Gallery:
         """One person under two names, misfiled samples, look-alikes and poor samples."""
         from facenis.admin.audit import audit
 
-        return audit(self._engine, workers=workers, progress=progress)
+        return audit(self._opened.engine, workers=workers, progress=progress)
 
     # Changing
 
@@ -335,14 +340,14 @@ class Gallery:
         from facenis.admin.samples import remove_sample
 
         with self._store.reading() as reader:
-            pipeline = self._own_pipeline(reader)
+            pipeline = self._opened.own_pipeline(reader)
         return remove_sample(self._store, pipeline, name, sample)
 
     def merge(self, name: str, into: str) -> None:
         """Move a person's samples to another, and erase the first name."""
         from facenis.admin.samples import merge
 
-        merge(self._engine, name, into)
+        merge(self._opened.engine, name, into)
 
     def rebuild(
         self,
@@ -352,14 +357,13 @@ class Gallery:
         progress: Progress | None = None,
     ) -> None:
         """Remake all templates from the stored crops, under this pipeline or the gallery's own."""
-        from facenis.engine import rebuild
         from facenis.pipeline import as_pipeline
+        from facenis.rebuilding import rebuild
 
         with self._store.writing() as writer:
-            own = self._own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
+            own = self._opened.own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
             rebuild(writer, own, workers=workers, progress=progress)
-        with self._lock:
-            self._pipeline, self._started = own, None
+        self._opened.change_over(own)
 
     def export(self, path: Location, *, person: str | None = None) -> int:
         """Write everyone, or one person, to a zip file. Returns how many people."""
@@ -382,78 +386,20 @@ class Gallery:
         progress: Progress | None = None,
     ) -> list[str]:
         """Add an export's people to a gallery. A missing one is created like the exported one."""
-        from facenis.admin.archive import Export
-        from facenis.admin.restore import in_the_way, restore
-        from facenis.pipeline import Pipeline
+        from facenis.admin.restore import restore_into
 
-        with closing(Export(export)) as archive:
-            is_new = not path_of(location).exists()
-            if is_new or dry_run:
-                archive.check()
-            if is_new:
-                pipeline = pipeline or Pipeline(archive.recipe, stored_files=archive.model_files())
-            elif dry_run:
-                with (
-                    cls(location, pipeline=pipeline) as gallery,
-                    gallery._store.reading() as reader,
-                ):
-                    in_the_way(reader, archive, overwrite=overwrite)
-            if dry_run:
-                return [person.name for person in archive.people]
-            with cls(location, create=True, pipeline=pipeline) as gallery:
-                return restore(
-                    gallery._engine,
-                    archive,
-                    overwrite=overwrite,
-                    workers=workers,
-                    progress=progress,
-                )
-
-    @property
-    def _engine(self) -> Engine:
-        from facenis.engine import Engine
-
-        with self._lock:
-            self._started = self._started or Engine(self._store, self._pipeline)
-            return self._started
-
-    def _own_pipeline(self, reader: Reader) -> Pipeline:
-        """The one given at opening, unless the gallery has been rebuilt with another since."""
-        from facenis.engine import stored_pipeline
-
-        if self._pipeline and self._pipeline.recipe.stages == reader.settings().pipeline_stages:
-            return self._pipeline
-        return stored_pipeline(reader)
+        return restore_into(
+            location,
+            export,
+            pipeline,
+            overwrite=overwrite,
+            dry_run=dry_run,
+            workers=workers,
+            progress=progress,
+        )
 
     def _faces(self, name: str) -> list[Face]:
         from facenis.packing import unpack_face
 
         with self._store.reading() as reader:
             return [unpack_face(sample) for sample in reader.samples(reader.person(name).id)]
-
-    def _built(self) -> Pipeline:
-        from facenis.pipeline import as_pipeline
-
-        self._pipeline = self._pipeline or as_pipeline(self._wanted)
-        return self._pipeline
-
-    def _found(self) -> tuple[Settings, Mapping[str, bytes]]:
-        from facenis.engine import settings_for
-
-        return settings_for(self._built()), self._built().files
-
-    def _check_pipeline(self) -> None:
-        if self._wanted is None:
-            self._pipeline = None  # built in vain, if another process created the gallery first
-            return
-        with self._store.reading() as reader:
-            settings = reader.settings()
-        # A preset is compared unbuilt, so that the answer does not depend on installed models.
-        is_preset = isinstance(self._wanted, str) and self._wanted in PRESETS
-        wanted = read_recipe(str(self._wanted)) if is_preset else self._built().recipe
-        if wanted.stages != settings.pipeline_stages:
-            raise GalleryError(
-                f"{self.path} uses the pipeline {settings.pipeline_name}, and its templates cannot "
-                f"be compared with those of this {wanted.name}; to change over, run "
-                f"`facenis gallery rebuild --pipeline {wanted.name}`"
-            )

@@ -38,6 +38,8 @@ class Policy:
 
     calibration: Calibration | None
     false_match_rate: float = DEFAULT_FALSE_MATCH_RATE
+    share: float = 1
+    """Of that rate, for one of several searches for the same face."""
 
     def __post_init__(self) -> None:
         check_rate(self.false_match_rate)
@@ -51,9 +53,13 @@ class Policy:
     def threshold(self, people: int) -> float:
         """Each enrolled person is one more chance for a stranger to resemble someone."""
         crowd = math.hypot(people, self.calibration.smallest_crowd if self.calibration else 0)
-        return math.log10(crowd / self.false_match_rate)
+        return math.log10(crowd / (self.share * self.false_match_rate))
 
-    def decide(self, names: Sequence[str], scores: Floats, *, visible: float) -> Decision:
+    def decide(
+        self, names: Sequence[str], scores: Floats, *, visible: float, people: int = 0
+    ) -> Decision:
+        """`people` is the gallery's size, where `names` are only a shortlist of it."""
+        people = max(people, len(names))
         order = np.argsort(-scores, kind="stable")
         rounded = scores.round(3).tolist()
         candidates = tuple(Candidate(names[i], rounded[i]) for i in order.tolist())
@@ -61,7 +67,7 @@ class Policy:
             reason = "this pipeline names nobody until `facenis calibrate` has run"
             return Decision("unknown", candidates, None, reason)
 
-        threshold = self.threshold(len(names)) + _crowding(scores[order])
+        threshold = self.threshold(people) + _crowding(scores[order], people)
         best, *others = candidates
         if best.score < threshold and visible < LEAST_VISIBLE:
             return Decision(
@@ -76,7 +82,7 @@ class Policy:
         return Decision("match", candidates, threshold)
 
 
-def _crowding(ranked: Floats) -> float:
+def _crowding(ranked: Floats, people: int) -> float:
     """How much more like this face the gallery's people are than the calibration expects.
 
     The calibration is for people who are much alike, such as colleagues before one camera. The
@@ -84,7 +90,7 @@ def _crowding(ranked: Floats) -> float:
     chance gives their ranks, the threshold rises by as much. If they fall short, it comes down,
     but only as far as the gallery is large enough to be believed.
     """
-    runners_up, people = ranked[1:_NEIGHBOURS], len(ranked)
+    runners_up = ranked[1:_NEIGHBOURS]
     if len(runners_up) < 3:
         return 0.0
     by_chance = np.log10(people / (np.arange(len(runners_up)) + 1))

@@ -5,21 +5,25 @@ import os
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, islice
 
 from facenis import guards, packing
 from facenis.boxes import Box
-from facenis.engine import Engine, refit
+from facenis.engine import Engine
 from facenis.errors import InputError, PhotoError
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.transactions import Reader
 from facenis.identification import NO_FACE, Query, path_given
 from facenis.names import clean_name, name_key
 from facenis.photos import PhotoSource
+from facenis.pipeline import Pipeline
+from facenis.rebuilding import refit
+from facenis.rehearsal import Rehearsal
 from facenis.results import Enrolment, EnrolmentStatus
 from facenis.sightings import too_many
-from facenis.templates import Features, Template
-from facenis.workers import ordered_map
+from facenis.templates import Features
+from facenis.workers import Workers, delegate, ordered_map
 
 _PHOTOS_IN_A_COMMIT = 32
 _DUPLICATE = "this photo is already enrolled"
@@ -54,22 +58,38 @@ class _Reading:
         return _Reading(self.entry, replace(self.outcome, status=status, reason=reason))
 
 
+@dataclass(frozen=True)
+class _Seen:
+    box: Box | None = None
+    sample: Sample | None = None
+    objection: str | None = None
+
+
+def _read_face(query: Query, force: bool, pipeline: Pipeline, photo: PhotoSource) -> _Seen:
+    """The part of enrolment that needs no gallery."""
+    sightings = query.sightings(pipeline, photo)
+    if len(sightings) != 1:
+        return _Seen(objection=too_many(sightings) if sightings else NO_FACE)
+    face, box = sightings[0].face, sightings[0].box
+    if not force and (objection := guards.unusable(face)):
+        return _Seen(box, objection=_forceable(objection))
+    return _Seen(box, packing.pack_sample(face, pipeline.describe(face, to_enrol=True)))
+
+
 class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
         self._pipeline = engine.pipeline
-        # Whom a dry run would have stored so far: their spelling by key, and their faces by name.
-        self._spellings: dict[str, str] = {}
-        self._imagined: dict[str, tuple[Template, list[Features]]] = {}
+        self._imagined = Rehearsal(self._pipeline)
 
-    def run(self, entries: Iterable[Entry], workers: int | None) -> Generator[Enrolment]:
+    def run(self, entries: Iterable[Entry], workers: Workers) -> Generator[Enrolment]:
         """Outcomes in the entries' order, each only once it is safely stored."""
-        readings = ordered_map(self._read, entries, workers)
+        readings = ordered_map(partial(self._read, workers), entries, workers)
         for _, group in groupby(readings, lambda r: (r.entry.name, r.entry.external_id)):
             while batch := list(islice(group, _PHOTOS_IN_A_COMMIT)):
                 yield from self._store(batch)
 
-    def _read(self, entry: Entry) -> _Reading:
+    def _read(self, workers: Workers, entry: Entry) -> _Reading:
         if entry.problem:
             return _Reading(entry, entry.outcome("error", entry.problem))
         try:
@@ -77,21 +97,16 @@ class Enroller:
             digest = _source_digest(entry.photo, self._query)
             if digest and self._is_stored(entry, digest):
                 return _Reading(entry, entry.outcome("duplicate", _DUPLICATE))
-            sightings = self._query.sightings(self._pipeline, entry.photo)
+            read = partial(_read_face, self._query, self._force)
+            seen = delegate(workers, read, self._pipeline, entry.photo)
         except (InputError, PhotoError) as error:
             return _Reading(entry, entry.outcome("error", str(error)))
-        if len(sightings) != 1:
-            reason = too_many(sightings) if sightings else NO_FACE
-            return _Reading(entry, entry.outcome("refused", reason))
-
-        face, box = sightings[0].face, sightings[0].box
-        if not self._force and (objection := guards.unusable(face)):
-            return _Reading(entry, entry.outcome("refused", _forceable(objection), box))
-        features = self._pipeline.describe(face, to_enrol=True)
-        sample = packing.pack_sample(face, features)
-        sample = replace(sample, source_digest=digest, source_name=_file_name(entry.photo))
+        if not seen.sample:
+            return _Reading(entry, entry.outcome("refused", seen.objection, seen.box))
+        sample = replace(seen.sample, source_digest=digest, source_name=_file_name(entry.photo))
         status: EnrolmentStatus = "new" if self._dry_run else "enrolled"
-        return _Reading(entry, entry.outcome(status, box=box), sample, features)
+        outcome = entry.outcome(status, box=seen.box)
+        return _Reading(entry, outcome, sample, packing.unpack_features(sample.features))
 
     def _is_stored(self, entry: Entry, digest: str) -> bool:
         """Spares reading the photo again, so that an interrupted import resumes quickly."""
@@ -123,22 +138,24 @@ class Enroller:
         """The person's name, and the batch with its duplicates and misnamed faces ended."""
         with self._engine.store.reading() as reader:
             name, person = _place(reader, entry)
-            name = self._spellings.get(name_key(name), name)
+            name = self._imagined.spelling(name)
             if not any(reading.sample for reading in batch):
                 return name, batch  # as all through a resumed import
             known = reader.digests(person.id) if person else set()
             stored = reader.features(person.id)[-guards.SAMPLES_COMPARED :] if person else []
         own = [packing.unpack_features(content) for content in stored]
         gallery = self._engine.snapshot()
-        # The expired count too, or they could come back under another name.
-        others = {p.name: template for p, template in gallery.people.items()}
-        others |= {other: template for other, (template, _) in self._imagined.items()}
-        others.pop(name, None)
 
         def objection(features: Features) -> str | None:
             if person and not _goes_by(person, entry):
                 return f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
-            return guards.misnamed(gallery, name, features, own, others, self._samples_of)
+            # The expired count too, or they could come back under another name.
+            near = gallery.shortlist(features, guards.PEOPLE_COMPARED)
+            others = {p.name: template for p, template in near.items()}
+            others |= self._imagined.shortlist(features, guards.PEOPLE_COMPARED)
+            others.pop(name, None)
+            people = gallery.enrolled + len(self._imagined) - bool(person)
+            return guards.misnamed(gallery, name, features, own, others, people, self._samples_of)
 
         screened = []
         for reading in batch:
@@ -152,13 +169,12 @@ class Enroller:
                     own.append(features)
             screened.append(reading)
         if self._dry_run and own:
-            self._spellings[name_key(name)] = name
-            self._imagined[name] = self._pipeline.register(own), own
+            self._imagined.store(name, own)
         return name, screened
 
     def _samples_of(self, name: str) -> list[Features]:
-        if name in self._imagined:
-            return self._imagined[name][1]
+        if imagined := self._imagined.samples_of(name):
+            return imagined
         with self._engine.store.reading() as reader:
             person = reader.find(name)
             return list(map(packing.unpack_features, reader.features(person.id))) if person else []

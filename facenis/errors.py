@@ -27,3 +27,19 @@ class GalleryError(FacenisError):
 
 class UnknownPersonError(GalleryError):
     """Nobody of this name is enrolled."""
+
+
+class RebuiltError(GalleryError):
+    """The gallery changed over to another pipeline in the middle of a call."""
+
+
+class ClusterError(FacenisError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+class VideoError(FacenisError):
+    """A video file, camera or stream cannot be read."""
+
+
+class TruncatedVideoError(VideoError):
+    """A recording ends long before it should. What came before has been handled."""

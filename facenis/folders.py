@@ -18,7 +18,9 @@ _IMAGE_SUFFIXES = {
 class PhotoFinder:
     """Walks folders in name order, and counts the files in them that are not photos."""
 
-    def __init__(self) -> None:
+    def __init__(self, passing_over: Iterable[Path] = ()) -> None:
+        """It does not go down into the folders `passing_over`, which hold a command's output."""
+        self._outputs = {os.path.realpath(folder) for folder in passing_over}
         self.other_files = 0
 
     def find(self, paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
@@ -53,7 +55,7 @@ class PhotoFinder:
 
     def _walk(self, folder: str, ancestors: frozenset[str]) -> Iterator[str]:
         real = os.path.realpath(folder)
-        if real in ancestors:
+        if real in ancestors or (ancestors and real in self._outputs):
             return
         try:
             entries = visible_entries(folder)

@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from facenis.decision import LEAST_VISIBLE
-from facenis.engine import Snapshot
 from facenis.faces import Face
-from facenis.measurements import CONDITIONS, UNEVEN
+from facenis.measurements import UNEVEN, is_clear
+from facenis.snapshot import Snapshot
 from facenis.templates import Features, Template
 
 SAMPLES_COMPARED = 16
+PEOPLE_COMPARED = 10
+"""Only a clear likeness counts here, and that is never far down a shortlist."""
 
 _CLEARLY_ABOVE_THRESHOLD = 2.5
 _CLEARLY_A_STRANGER = -0.3  # lower than most look-alike strangers score
-_HANDICAPS = [CONDITIONS.index(name) for name in ("coarse", "hidden")]
 
 
 def unusable(face: Face) -> str | None:
@@ -30,15 +31,19 @@ def misnamed(
     new: Features,
     own: Sequence[Features],
     others: Mapping[str, Template],
+    people: int,
     samples_of: Callable[[str], Sequence[Features]],
 ) -> str | None:
-    """Why a face cannot be the person `name`, who has the samples `own`, among `others`."""
+    """Why a face cannot be the person `name`, who has the samples `own`, among `people`.
+
+    `others` are those of them who are most like the face.
+    """
     policy = gallery.policy()
     if policy.calibration is None:
         return None
     own = own[-SAMPLES_COMPARED:]
     own_score = score_against(gallery, new, own)
-    search = gallery.pipeline.search(new, others, policy)
+    search = gallery.pipeline.search(new, others, policy, people=people)
     bar = max((search.threshold or np.inf) + _CLEARLY_ABOVE_THRESHOLD, own_score)
     if search.candidates and (best := search.candidates[0]).score > bar:
         # Two faces in the same hard light are alike in its shadows, so that proves nothing.
@@ -63,9 +68,5 @@ def is_clearly_another(
 ) -> bool:
     # Only the network's low score means anything, and only between two clear photos: a turned
     # head leaves NIS with a stranger's score.
-    can_tell = gallery.pipeline.embedder is not None and _is_clear(new) and any(map(_is_clear, own))
+    can_tell = gallery.pipeline.embedder is not None and is_clear(new) and any(map(is_clear, own))
     return can_tell and score < _CLEARLY_A_STRANGER
-
-
-def _is_clear(features: Features) -> bool:
-    return bool(features.conditions[UNEVEN] == 0 and features.conditions[_HANDICAPS].max() < 0.15)

@@ -22,7 +22,7 @@ CONDITIONS = (
 )
 """What moves strangers' raw scores up or down. The first five are the face's own."""
 
-CROPPED, UNEVEN, HIDDEN = map(CONDITIONS.index, ("cropped", "uneven", "hidden"))
+CROPPED, COARSE, UNEVEN, HIDDEN = map(CONDITIONS.index, ("cropped", "coarse", "uneven", "hidden"))
 
 
 def conditions_of(face: Face) -> Floats:
@@ -32,6 +32,11 @@ def conditions_of(face: Face) -> Floats:
     uneven = (math.log((bright + 0.5) / (dark + 0.5)) - 0.8) / 3
     values = [face.cropped, -octaves, octaves, uneven, 1 - face.visible]
     return np.array(values, np.float32).clip(0, 1)
+
+
+def is_clear(face: Features) -> bool:
+    """Whole, evenly lit and not small."""
+    return bool(face.conditions[UNEVEN] == 0 and face.conditions[[COARSE, HIDDEN]].max() < 0.15)
 
 
 def visible_share(conditions: Floats) -> float:

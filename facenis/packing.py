@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -12,6 +14,8 @@ from facenis.faces import Face
 from facenis.gallery.records import Sample
 from facenis.nis import Eigenspace
 from facenis.templates import Features, Template
+
+_NPY_PREAMBLE = 10  # the magic string, the version and the header's length
 
 
 def pack_sample(face: Face, features: Features) -> Sample:
@@ -71,10 +75,24 @@ def _pack(*arrays: Array) -> bytes:
 
 
 def _unpack(content: bytes, count: int) -> list[Array]:
-    if hashlib.sha256(content[:-32]).digest() != content[-32:]:
+    body = memoryview(content)[:-32]
+    if hashlib.sha256(body).digest() != content[-32:]:
         raise GalleryError("a template is damaged: `facenis gallery rebuild` remakes it")
-    file = io.BytesIO(content)
+    arrays, start = [], 0
     try:
-        return [np.load(file, allow_pickle=False) for _ in range(count)]
+        for _ in range(count):
+            end = content.index(b"\n", start + _NPY_PREAMBLE) + 1
+            shape = _shape_in(content[start:end])
+            arrays.append(np.frombuffer(body, "<f4", math.prod(shape), end).reshape(shape))
+            start = end + arrays[-1].nbytes
     except ValueError:
         raise GalleryError("a template is not in a form that facenis writes") from None
+    return arrays
+
+
+@lru_cache(maxsize=64)
+def _shape_in(header: bytes) -> tuple[int, ...]:
+    """Cached, since NumPy takes longer to parse a header than a search takes to score a person."""
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)[0]

@@ -63,6 +63,16 @@ def load_photo(source: PhotoSource, *, whole: bool = False) -> Photo:
         return _decode(file, whole)
 
 
+def portable(source: PhotoSource) -> PhotoSource:
+    """The photo in a form that means the same on another machine. Raises `PhotoError`."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    with _explaining_failure(), open(source, "rb") as file:
+        _header(file)  # so that a huge file of something else is not read
+        file.seek(0)
+        return file.read()
+
+
 def has_image_content(path: str | Path) -> bool:
     try:
         Image.open(path, formats=_FORMATS).close()
@@ -101,11 +111,16 @@ def _explaining_failure() -> Iterator[None]:
         raise PhotoError(f"the image is truncated or damaged: {error}".strip()) from error
 
 
-def _decode(file: IO[bytes], whole: bool) -> Photo:
+def _header(file: IO[bytes]) -> Image.Image:
     if not file.read(1):
         raise PhotoError("the file is empty")
     image = Image.open(file, formats=_FORMATS)
     _check_size(*image.size)
+    return image
+
+
+def _decode(file: IO[bytes], whole: bool) -> Photo:
+    image = _header(file)
     if _has_deep_colour(image):
         file.seek(0)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ from facenis.photos import Photo, grey_levels
 from facenis.recipe import KINDS, PRESETS, Recipe, read_recipe
 from facenis.sightings import FaceChoice, Sighting, choose
 from facenis.stages import assembly, protocols
+from facenis.stages.correct import LocalCorrector
+from facenis.stages.match import RegionalMatcher
 from facenis.templates import Features, Template
 
 # Raise it when a change to built-in code changes features, so that galleries are rebuilt.
@@ -64,6 +66,7 @@ class Pipeline:
             for kind in KINDS
             if kind != "embed" or kind in objects or kind in recipe.stages
         }
+        self._objects = objects
         stages = {kind: part.stage for kind, part in self._parts.items()}
         self.detector: protocols.Detector = stages["detect"]
         self.aligner: protocols.Aligner = stages["align"]
@@ -73,6 +76,10 @@ class Pipeline:
         self.embedder: protocols.Embedder | None = stages.get("embed")
         if self.name not in PRESETS:
             self._rehearse()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds it anew, from its own installed models."""
+        return partial(Pipeline, self.recipe, stored_files=self.files, **self._objects), ()
 
     @property
     def recipe(self) -> Recipe:
@@ -105,13 +112,20 @@ class Pipeline:
         return _digest(scoring)
 
     def find_faces(
-        self, photo: Photo, *, cropped: bool = False, face: FaceChoice = None
+        self,
+        photo: Photo,
+        *,
+        cropped: bool = False,
+        face: FaceChoice = None,
+        smallest_face: int | None = None,
     ) -> list[Sighting]:
         """The faces of a photo from left to right, or the one chosen."""
         whole = Box(0, 0, *photo.size)
         if cropped:
             return [Sighting(self.realign(Face.from_cropped(photo.pixels)), whole)]
-        found = self._locate(grey_levels(photo.pixels))
+        found = self._locate(
+            grey_levels(photo.pixels), smallest_face and smallest_face / photo.reduction
+        )
         sightings = []
         for box, alignment in found:
             others = [other for other, _ in found if other is not box]
@@ -131,9 +145,18 @@ class Pipeline:
         placement = similarity(FRAME_LANDMARKS, alignment.landmarks)
         return replace(face, placement=placement, visible=alignment.visible)
 
-    def _locate(self, grey: Floats) -> list[tuple[Box, protocols.Alignment]]:
+    def _propose(self, grey: Floats, smallest_face: float | None) -> list[Box]:
         with self._blaming("detect"):
-            proposals = list(self.detector.detect(grey))
+            if smallest_face is None:
+                return list(self.detector.detect(grey))
+            if not isinstance(self.detector, protocols.AdjustableDetector):
+                raise PipelineError("this pipeline's detector cannot be told a smallest face")
+            return list(self.detector.detect_from(grey, smallest_face))
+
+    def _locate(
+        self, grey: Floats, smallest_face: float | None
+    ) -> list[tuple[Box, protocols.Alignment]]:
+        proposals = self._propose(grey, smallest_face)
         inside = Box(0, 0, grey.shape[1], grey.shape[0])
         found: list[tuple[Box, protocols.Alignment]] = []
         with self._blaming("align"):
@@ -175,22 +198,34 @@ class Pipeline:
             matches = _finite(scores, (len(templates),))
         return Measurements.of(matches, features, templates)
 
-    def search(self, features: Features, among: Mapping[str, Template], policy: Policy) -> Decision:
-        """Decide which of these people the face is, if any."""
+    def search(
+        self, features: Features, among: Mapping[str, Template], policy: Policy, *, people: int = 0
+    ) -> Decision:
+        """Decide which of these the face is, if any. They may be a shortlist of more `people`."""
         if not among:
             return Decision("unknown", reason="nobody is enrolled")
         scores = policy.scores(self.measure(features, list(among.values())))
-        return policy.decide(list(among), scores, visible=visible_share(features.conditions))
+        return policy.decide(
+            list(among), scores, visible=visible_share(features.conditions), people=people
+        )
+
+    @property
+    def can_shortlist(self) -> bool:
+        """Whether these are the stages whose scores a sketch is known to foretell."""
+        return (type(self.corrector), type(self.matcher)) == (LocalCorrector, RegionalMatcher)
 
     @cached_property
     def calibration(self) -> Calibration | None:
         """The bundled calibration of these scoring stages, if there is one."""
         return bundled_calibration(self.calibration_key)
 
+    def made_up_face(self) -> Features:
+        pixels = np.random.default_rng(0).integers(0, 256, (96, 84), np.uint8)
+        return self.describe(Face.from_cropped(pixels))
+
     def _rehearse(self) -> None:
         """Run a made-up face through, so that stages that do not fit together fail now."""
-        pixels = np.random.default_rng(0).integers(0, 256, (96, 84), np.uint8)
-        features = self.describe(Face.from_cropped(pixels))
+        features = self.made_up_face()
         self.measure(features, [self.register([features])])
 
     @contextmanager

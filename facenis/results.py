@@ -34,6 +34,24 @@ class Result:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Visit:
+    """Someone's stay before the camera, by the frame that decided it or else by the best one."""
+
+    time: float
+    """Seconds from the start of the video."""
+    clock: str | None = None
+    """The same moment in ISO 8601, if the source is live."""
+    status: Status
+    person: str | None = None
+    score: float | None = None
+    box: Box
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Enrolment:
     """What became of one photo offered for one person."""
 

@@ -25,6 +25,19 @@ def check_choice(choice: object) -> None:
         raise InputError(f"face must be center, largest or a number from 1, not {choice!r}")
 
 
+def parse_choice(text: str | None) -> FaceChoice:
+    word = (text or "").casefold()
+    if text is None:
+        return None
+    if word in ("center", "centre"):
+        return "center"
+    if word == "largest":
+        return "largest"
+    if word.isdecimal() and len(word) < 9 and int(word) >= 1:
+        return int(word)
+    raise InputError(f"face must be center, largest or a number from 1, not '{text}'")
+
+
 def choose(sightings: list[Sighting], choice: FaceChoice, size: tuple[int, int]) -> list[Sighting]:
     """All of them for no choice, and otherwise one, in a photo of this (width, height)."""
     if choice is None or not sightings:

@@ -18,6 +18,7 @@ from facenis.photos import PhotoSource
 from facenis.workers import Progress, ordered_map, reporting
 
 _SAMPLES_OF_A_PERSON = 20  # more of one face say little more about strangers
+_MOST_PEOPLE = 2000  # of a larger gallery, an even sample
 _MOST_PAIRS = 5_000_000
 _FEWEST_PAIRS = 20
 _SURELY_THE_SAME = 4  # above the threshold
@@ -52,22 +53,25 @@ def calibrate(
     """Each sample is a stranger to everyone else. Nothing is kept but the fitted numbers."""
     gallery = engine.snapshot()
     pipeline, policy = gallery.pipeline, gallery.policy(query.false_match_rate)
-    people = {person.id: template for person, template in gallery.people.items()}
+    with gallery.reading() as reader:
+        everyone = sorted(person.id for person in reader.people())
+    some = everyone[:: -(-len(everyone) // _MOST_PEOPLE) or 1]
+    people = {person.id: template for person, template in gallery.templates_of(some).items()}
     if not people:
         raise GalleryError("nobody is enrolled, so there is nothing to calibrate")
 
     def of_person(person_id: int) -> list[Measurements]:
-        with engine.store.reading() as reader:
+        with gallery.reading() as reader:
             stored = reader.features(person_id)[:_SAMPLES_OF_A_PERSON]
         others = [template for number, template in people.items() if number != person_id]
         return [pipeline.measure(packing.unpack_features(f), others) for f in stored if others]
 
     def of_stranger(photo: PhotoSource) -> list[Measurements] | str:
         try:
-            faces = [pipeline.describe(s.face) for s in query.sightings(pipeline, photo)]
+            faces = query.described(pipeline, photo)
         except PhotoError as error:
             return f"{path_given(photo) or 'a photo'}: {error}"
-        return [pipeline.measure(features, list(people.values())) for features in faces]
+        return [pipeline.measure(features, list(people.values())) for _, features in faces]
 
     photos, owners = list(strangers), list(people)[: max(_MOST_PAIRS // len(people) // 4, 1)]
     if missing := [p for p in map(path_given, photos) if p and not os.path.exists(p)]:
@@ -87,11 +91,13 @@ def calibrate(
     pairs, known = Measurements.joined(searches), pipeline.calibration
     excess = np.full(len(pairs), -np.inf)
     if known:
-        excess = known.score(pairs) - Policy(known, policy.false_match_rate).threshold(len(people))
+        excess = known.score(pairs) - Policy(known, policy.false_match_rate).threshold(
+            len(everyone)
+        )
     same = excess > _SURELY_THE_SAME
     if same.mean() > 0.25:
         raise GalleryError("many of these “different” people are the same: run `gallery audit`")
-    needed = math.ceil(3 / policy.false_match_rate)
+    needed = math.ceil(3 / policy.false_match_rate * (len(everyone) / len(people)))
     enough = len(searches) >= needed
     # A fit to few faces is a guess, and a cautious guess turns enrolled people away.
     stored = enough or not known or int((excess[~same] > 0).sum()) >= 3

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from facenis import packing
 from facenis.errors import GalleryError
+from facenis.gallery.blocks import unpack_block
 from facenis.gallery.records import Person
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader
@@ -14,15 +15,18 @@ def check(store: Store) -> list[str]:
     """What is wrong; empty for a sound gallery."""
     faults: list[str] = []
     try:
+        faults += store.database.faults()
         with store.reading() as reader:
-            faults += reader.storage_faults()
-            reader.settings()
+            sketcher, people = reader.settings().sketcher, reader.people()
             for digest, content in reader.model_files().items():
                 if hashlib.sha256(content).hexdigest() != digest:
                     faults.append("a stored model file is damaged")
-            for person in reader.people():
+            for person in people:
                 own = _faults_of(reader, person, reader.template(person.id))
                 faults += [f"{person.name}: {fault}" for fault in own]
+            blocks = (unpack_block(reader.block(number) or b"") for number in reader.block_stamps())
+            if sketcher and {n for block in blocks for n in block} != {p.id for p in people}:
+                faults.append("the search index is out of step: `facenis gallery rebuild` mends it")
     except GalleryError as error:
         faults.append(str(error))
     return faults

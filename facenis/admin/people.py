@@ -4,6 +4,7 @@ from datetime import date
 
 from facenis.errors import GalleryError
 from facenis.gallery.store import Store
+from facenis.names import name_key
 
 
 def rename(store: Store, name: str, new_name: str) -> None:
@@ -32,8 +33,8 @@ def remove(store: Store, name: str) -> None:
 
 def purge(store: Store) -> list[str]:
     with store.writing() as writer:
-        expired = [person for person in writer.people() if person.is_expired(date.today())]
+        expired = writer.people_numbered(writer.expired(date.today()))
         for person in expired:
             writer.remove_person(person.id)
     store.database.scrub()
-    return [person.name for person in expired]
+    return sorted((person.name for person in expired), key=name_key)

@@ -1,27 +1,55 @@
 """Puts the people of an export into a gallery: all of them, or none."""
 
 import logging
+from contextlib import closing
 from dataclasses import replace
 
 from facenis import packing
 from facenis.admin.archive import Export, ExportedPerson
-from facenis.engine import Engine, refit
+from facenis.engine import Engine
 from facenis.errors import GalleryError
+from facenis.gallery.location import Location
 from facenis.gallery.records import Person, Sample
+from facenis.gallery.store import is_vacant
 from facenis.gallery.transactions import Reader, Writer
+from facenis.opening import Opened
+from facenis.pipeline import Pipeline
+from facenis.rebuilding import refit
 from facenis.workers import Progress, ordered_map, reporting
 
 _log = logging.getLogger(__name__)
 
 
-def restore(
-    engine: Engine,
-    export: Export,
+def restore_into(
+    location: Location | None,
+    path: Location,
+    pipeline: Pipeline | Location | None,
     *,
     overwrite: bool,
+    dry_run: bool,
     workers: int | None,
     progress: Progress | None,
 ) -> list[str]:
+    """A missing gallery is created like the exported one."""
+    with closing(Export(path)) as export:
+        is_new = is_vacant(location)
+        if is_new or dry_run:
+            export.check()
+        if is_new:
+            pipeline = pipeline or Pipeline(export.recipe, stored_files=export.model_files())
+        if not (is_new and dry_run):
+            with closing(Opened(location, create=not dry_run, pipeline=pipeline)) as gallery:
+                if dry_run:
+                    with gallery.store.reading() as reader:
+                        _in_the_way(reader, export, overwrite=overwrite)
+                else:
+                    _restore(gallery.engine, export, overwrite, workers, progress)
+        return [person.name for person in export.people]
+
+
+def _restore(
+    engine: Engine, export: Export, overwrite: bool, workers: int | None, progress: Progress | None
+) -> None:
     pipeline = engine.pipeline
 
     def prepare(person: ExportedPerson) -> tuple[ExportedPerson, list[Sample]]:
@@ -32,9 +60,9 @@ def restore(
         return person, samples
 
     with engine.writing(pipeline) as writer:
-        if not writer.people():
+        if not writer.count_people():
             _adopt_settings(writer, export)
-        replaced = in_the_way(writer, export, overwrite=overwrite)
+        replaced = _in_the_way(writer, export, overwrite=overwrite)
         for known in replaced:
             writer.remove_person(known.id)
         prepared = ordered_map(prepare, export.people, workers)
@@ -47,7 +75,6 @@ def restore(
     if replaced:
         _log.warning("Overwrote %s.", ", ".join(known.name for known in replaced))
         engine.store.database.scrub()
-    return [person.name for person in export.people]
 
 
 def _adopt_settings(writer: Writer, export: Export) -> None:
@@ -58,7 +85,7 @@ def _adopt_settings(writer: Writer, export: Export) -> None:
         writer.change_settings(calibration=own.calibration or theirs.calibration)
 
 
-def in_the_way(reader: Reader, export: Export, *, overwrite: bool) -> list[Person]:
+def _in_the_way(reader: Reader, export: Export, *, overwrite: bool) -> list[Person]:
     """Whom restoring would overwrite. Someone who only shares an id or a name never is."""
     same = []
     for person in export.people:

@@ -1,9 +1,10 @@
 """Changes to a person's samples, after which their template is remade."""
 
-from facenis.engine import Engine, refit
+from facenis.engine import Engine
 from facenis.errors import GalleryError
 from facenis.gallery.store import Store
 from facenis.pipeline import Pipeline
+from facenis.rebuilding import refit
 
 
 def merge(engine: Engine, name: str, into: str) -> None:

@@ -5,7 +5,16 @@ from typing import Annotated
 import typer
 
 import facenis
-from facenis.cli import changing, enrolling, installing, looking, measuring, picturing, recognising
+from facenis.cli import (
+    changing,
+    enrolling,
+    installing,
+    looking,
+    measuring,
+    picturing,
+    recognising,
+    resident,
+)
 
 app = typer.Typer(
     help="Recognise enrolled people in bad light, offline.",
@@ -42,6 +51,8 @@ app.command()(enrolling.enroll)
 app.command("import")(enrolling.import_people)
 app.command()(recognising.identify)
 app.command()(recognising.verify)
+app.command()(resident.watch)
+app.command()(resident.serve)
 app.command()(picturing.explain)
 app.command()(picturing.correct)
 app.command()(measuring.evaluate)

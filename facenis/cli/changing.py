@@ -57,7 +57,7 @@ def remove(
     dry_run: options.DryRun = False,
     gallery: options.GalleryPath = None,
 ) -> None:
-    """Erase a person, or one of their samples, from the gallery's file."""
+    """Erase a person, or one of their samples, from the gallery."""
     with open_gallery(gallery) as people:
         person = people.person(name)
         what = f"{person.name} ({counted(person.samples, 'sample')})"
@@ -164,9 +164,10 @@ def restore(
 ) -> None:
     """Add the people of an export, creating the gallery if there is none."""
     from facenis.api import Gallery
-    from facenis.gallery.database import path_of
+    from facenis.gallery.location import resolve, shown
+    from facenis.gallery.store import is_vacant
 
-    is_new = not path_of(gallery).exists()
+    is_new = is_vacant(gallery)
     with progress_bar("Restoring") as progress:
         names = Gallery.restore(
             source,
@@ -177,7 +178,7 @@ def restore(
             workers=workers,
             progress=progress,
         )
-    where = f"{'the new' if is_new else 'the'} gallery {path_of(gallery)}"
+    where = f"{'the new' if is_new else 'the'} gallery {shown(resolve(gallery))}"
     verb = "Dry run: would restore" if dry_run else "Restored"
     say(f"{verb} {counted(len(names), 'person', 'people')} to {where}.")
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facenis.cli import options
-from facenis.cli.options import Format, face_choice
+from facenis.cli.options import Format, chosen_workers, face_choice
 from facenis.cli.output import Printer, counted, progress_bar, say
 from facenis.cli.recognising import box_cells, summary
 from facenis.errors import InputError
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.enrolment import Entry
     from facenis.sightings import FaceChoice
+    from facenis.workers import Workers
 
 Force = Annotated[
     bool, typer.Option("--force", help="Enrol a face that seems to be someone else, or is hidden.")
@@ -32,11 +33,22 @@ _MOST_SKIPPED_LISTED = 20
 
 def enroll(
     name: options.Name,
-    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Photos or folders.")],
+    photos: Annotated[
+        list[str] | None, typer.Argument(metavar="PHOTO...", help="Photos or folders.")
+    ] = None,
+    camera: Annotated[
+        bool,
+        typer.Option(
+            "--camera",
+            help="Take a few frames from camera 0, or from the camera, video or stream that is "
+            "given in place of photos.",
+        ),
+    ] = False,
     gallery: options.GalleryPath = None,
     pipeline: options.PipelineName = None,
     cropped: options.Cropped = False,
     face: options.FaceOption = None,
+    smallest_face: options.SmallestFace = None,
     force: Force = False,
     dry_run: options.DryRun = False,
     workers: options.Workers = None,
@@ -51,10 +63,22 @@ def enroll(
     if os.path.isfile(name) and has_image_content(name):
         raise InputError(f"{name} is a photo, but the person's name comes first: enroll NAME PHOTO")
     finder = PhotoFinder()
-    entries = [Entry(clean_name(name), photo) for photo in finder.find(photos)]
-    if not entries:
+    name, choice = clean_name(name), face_choice(face)
+    if camera:
+        from facenis.video.portraits import take_portraits
+
+        if len(photos or []) > 1 or cropped:
+            raise InputError("--camera takes one camera, video or stream, and no --cropped")
+        say("Look at the camera, and turn your head a little.")
+        frames = take_portraits(
+            photos[0] if photos else 0, face=choice, smallest_face=smallest_face
+        )
+        entries = [Entry(name, frame) for frame in frames]
+    elif not photos:
+        raise InputError("give photos or folders after the name, or --camera")
+    elif not (entries := [Entry(name, photo) for photo in finder.find(photos)]):
         raise InputError(f"there are no photos in {', '.join(photos)}")
-    job = _Job(entries, cropped, face_choice(face), force, workers)
+    job = _Job(entries, cropped, choice, smallest_face, force, workers)
     outcomes = job.run(gallery, pipeline, dry_run=dry_run)
     _report(outcomes, entries, finder.other_files, dry_run, output_format)
 
@@ -71,9 +95,11 @@ def import_people(
     pipeline: options.PipelineName = None,
     cropped: options.Cropped = False,
     face: options.FaceOption = None,
+    smallest_face: options.SmallestFace = None,
     force: Force = False,
     dry_run: options.DryRun = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
     """Enrol many people. Run it again to resume, or to add what is new."""
@@ -82,9 +108,17 @@ def import_people(
 
     finder = PhotoFinder()
     entries = read_entries(source, finder)
-    job = _Job(entries, cropped, face_choice(face), force, workers)
-    outcomes = job.run(gallery, pipeline, dry_run=dry_run)
-    _report(outcomes, entries, finder.other_files, dry_run, output_format)
+    with chosen_workers(workers, scheduler) as crew:
+        job = _Job(entries, cropped, face_choice(face), smallest_face, force, crew)
+        outcomes = job.run(gallery, pipeline, dry_run=dry_run)
+        _report(outcomes, entries, finder.other_files, dry_run, output_format)
+
+
+def announce_creation(people: "Gallery", pipeline: str | None) -> None:
+    if people.created:
+        say(f"Created the gallery {people.location} (pipeline {people.pipeline.name}).")
+        if pipeline is None and people.pipeline.name == "nis":
+            say("`facenis models install` would add a deep model, for everyday snapshots.")
 
 
 @dataclass(frozen=True)
@@ -92,18 +126,21 @@ class _Job:
     entries: list["Entry"]
     cropped: bool
     face: "FaceChoice"
+    smallest_face: int | None
     force: bool
-    workers: int | None
+    workers: "Workers"
 
     def run(
         self, gallery: str | None, pipeline: str | None, *, dry_run: bool
     ) -> Iterator[Enrolment]:
         from facenis.api import Gallery
-        from facenis.gallery.database import path_of
+        from facenis.gallery.location import resolve, shown
+        from facenis.gallery.store import is_vacant
         from facenis.pipeline import Pipeline
 
         stages: Pipeline | str | None = pipeline
-        if not (path := path_of(gallery)).exists():
+        path = shown(resolve(gallery))
+        if is_vacant(gallery):
             # Rehearsed first, so that no gallery is made unless someone can go into it.
             stages, rehearsed = Pipeline(pipeline), []
             with (
@@ -118,11 +155,8 @@ class _Job:
                     say(f"The gallery {path} {'would be' if dry_run else 'was not'} created.")
                     yield from rehearsed
                     return
-        with Gallery(path, create=True, pipeline=stages) as people:
-            if people.created:
-                say(f"Created the gallery {path} (pipeline {people.pipeline.name}).")
-                if pipeline is None and people.pipeline.name == "nis":
-                    say("`facenis models install` would add a deep model, for everyday snapshots.")
+        with Gallery(gallery, create=True, pipeline=stages) as people:
+            announce_creation(people, pipeline)
             yield from self._enrol(people, dry_run=dry_run)
 
     def _enrol(self, people: "Gallery", *, dry_run: bool) -> Iterator[Enrolment]:
@@ -132,6 +166,7 @@ class _Job:
             self.entries,
             cropped=self.cropped,
             face=self.face,
+            smallest_face=self.smallest_face,
             force=self.force,
             dry_run=dry_run,
             workers=self.workers,
@@ -147,7 +182,7 @@ def _report(
     dry_run: bool,
     output_format: Format,
 ) -> None:
-    path_width = min(max(len(str(entry.photo)) for entry in entries), 60)
+    path_width = min(max(len(e.photo) if isinstance(e.photo, str) else 0 for e in entries), 60)
     name_width = min(max(len(entry.name) for entry in entries), 30)
     widths = {"path": path_width, "status": 9, "person": name_width, "reason": 0}
     printer, statuses, added, skipped = Printer(output_format, widths), Counter[str](), set(), []

@@ -17,15 +17,7 @@ def list_people(
 ) -> None:
     """One line for each person."""
     with open_gallery(gallery) as people:
-        records = [
-            {
-                "person": p.name,
-                "samples": p.samples,
-                "id": p.external_id,
-                "expires_on": p.expires_on,
-            }
-            for p in people.people()
-        ]
+        records = [vars(person.listing()) for person in people.people()]
     used = [key for key in ("id", "expires_on") if any(record[key] for record in records)]
     print_records(output_format, records, ["person", "samples", *used])
     if not records:

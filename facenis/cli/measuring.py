@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facenis.cli import options
-from facenis.cli.options import Format, open_gallery
+from facenis.cli.options import Format, chosen_workers, open_gallery
 from facenis.cli.output import Printer, counted, print_records, progress_bar, say
 from facenis.errors import InputError
 from facenis.rates import DEFAULT_FALSE_MATCH_RATE
@@ -42,6 +42,7 @@ def evaluate(
     cropped: options.Cropped = False,
     false_match_rate: options.Rate = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
     """Measure pipelines on labelled photos. No gallery is touched."""
@@ -57,10 +58,10 @@ def evaluate(
 
     rate, runs = false_match_rate or DEFAULT_FALSE_MATCH_RATE, []
     for pipeline in [Pipeline(name) for name in pipelines or []] or [Pipeline()]:
-        with progress_bar("Evaluating") as progress:
+        with chosen_workers(workers, scheduler) as crew, progress_bar("Evaluating") as progress:
             runs.append(
                 evaluation.evaluate(
-                    protocol, pipeline, false_match_rate=rate, workers=workers, progress=progress
+                    protocol, pipeline, false_match_rate=rate, workers=crew, progress=progress
                 )
             )
         if pipeline.calibration is None:

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +12,7 @@ from facenis.errors import InputError
 from facenis.rates import parse_rate
 
 if TYPE_CHECKING:
+    from facenis import workers
     from facenis.api import Gallery
     from facenis.sightings import FaceChoice
 
@@ -33,8 +36,9 @@ GalleryPath = Annotated[
     str | None,
     typer.Option(
         "--gallery",
-        metavar="PATH",
-        help="The gallery's file. Default: FACENIS_GALLERY, or else in the user's data folder.",
+        metavar="PATH|URL",
+        help="The gallery's file, or a postgresql:// URL. "
+        "Default: FACENIS_GALLERY, or else in the user's data folder.",
     ),
 ]
 PipelineName = Annotated[
@@ -66,6 +70,16 @@ Rate = Annotated[
     ),
 ]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: every core.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Read the photos on this Dask cluster."),
+]
+SmallestFace = Annotated[
+    int | None,
+    typer.Option(
+        metavar="PIXELS", help="Look for faces down to this width, 16 at least. Small is slow."
+    ),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; change nothing.")]
 Picture = Annotated[
@@ -74,16 +88,9 @@ Picture = Annotated[
 
 
 def face_choice(text: str | None) -> "FaceChoice":
-    word = (text or "").casefold()
-    if text is None:
-        return None
-    if word in ("center", "centre"):
-        return "center"
-    if word == "largest":
-        return "largest"
-    if word.isdecimal() and int(word) >= 1:
-        return int(word)
-    raise InputError(f"--face must be center, largest or a number from 1, not '{text}'")
+    from facenis.sightings import parse_choice
+
+    return parse_choice(text)
 
 
 def open_gallery(
@@ -92,3 +99,16 @@ def open_gallery(
     from facenis.api import Gallery
 
     return Gallery(path, create=create, pipeline=pipeline)
+
+
+@contextmanager
+def chosen_workers(count: int | None, scheduler: str | None) -> Iterator["workers.Workers"]:
+    if scheduler is None:
+        yield count
+        return
+    if count is not None:
+        raise InputError("--workers is for this machine's cores: leave it out with --scheduler")
+    from facenis.cluster import Cluster
+
+    with Cluster(scheduler) as cluster:
+        yield cluster

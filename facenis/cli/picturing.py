@@ -53,6 +53,7 @@ def explain(
     face: options.FaceOption = None,
     top: options.Top = 3,
     false_match_rate: options.Rate = None,
+    smallest_face: options.SmallestFace = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
     """Draw why a face gets the answer that it does."""
@@ -66,6 +67,7 @@ def explain(
             face=face_choice(face),
             top=top,
             false_match_rate=false_match_rate,
+            smallest_face=smallest_face,
         )
     save_picture(explanation.picture, output)
     ResultPrinter(output_format, top)(explanation.result)

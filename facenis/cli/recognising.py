@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from facenis.boxes import Box
 from facenis.cli import options
-from facenis.cli.options import Format, face_choice, open_gallery
+from facenis.cli.options import Format, chosen_workers, face_choice, open_gallery
 from facenis.cli.output import Printer, counted, progress_bar, say
 from facenis.errors import PhotoError
 from facenis.results import Result
@@ -22,15 +23,29 @@ def identify(
     face: options.FaceOption = None,
     top: options.Top = 3,
     false_match_rate: options.Rate = None,
+    smallest_face: options.SmallestFace = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write copies with the faces marked.")
+    ] = None,
+    copy_to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy each photo into DIR/<person>/.")
+    ] = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
     """Say who is in each photo."""
+    from facenis.copies import Copier
     from facenis.folders import PhotoFinder
     from facenis.workers import reporting
 
-    finder, statuses = PhotoFinder(), Counter[str]()
-    with open_gallery(gallery, pipeline) as people, progress_bar("Identifying") as progress:
+    finder, statuses = PhotoFinder(passing_over=filter(None, (annotate, copy_to))), Counter[str]()
+    with (
+        open_gallery(gallery, pipeline) as people,
+        chosen_workers(workers, scheduler) as crew,
+        progress_bar("Identifying") as progress,
+    ):
+        copier = Copier(annotate=annotate, sort_into=copy_to)
         photos = list(finder.find(paths))
         printer = ResultPrinter(output_format, top, max(map(len, photos), default=0))
         answers = people.identify_many(
@@ -39,15 +54,18 @@ def identify(
             face=face_choice(face),
             top=top,
             false_match_rate=false_match_rate,
-            workers=workers,
+            smallest_face=smallest_face,
+            workers=crew,
         )
-        for results in reporting(answers, len(photos), progress):
+        for results in reporting(copier.copying(answers, workers), len(photos), progress):
             for result in results:
                 printer(result)
                 statuses[result.status] += 1
     if len(photos) != 1 or finder.other_files:
         say(summary(len(photos), statuses, finder.other_files))
-    raise typer.Exit(1 if statuses["error"] else 0)
+    for failure in copier.failures:
+        say(f"Not copied: {failure}")
+    raise typer.Exit(1 if statuses["error"] or copier.failures else 0)
 
 
 def verify(
@@ -58,6 +76,7 @@ def verify(
     cropped: options.Cropped = False,
     face: options.FaceOption = None,
     false_match_rate: options.Rate = None,
+    smallest_face: options.SmallestFace = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
     """Check that a photo shows one given person. Exits 0 only if it does."""
@@ -69,6 +88,7 @@ def verify(
                 cropped=cropped,
                 face=face_choice(face),
                 false_match_rate=false_match_rate,
+                smallest_face=smallest_face,
             )
         except PhotoError as error:
             result = Result(path=photo, status="error", reason=str(error))

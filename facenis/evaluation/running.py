@@ -15,11 +15,12 @@ from facenis.evaluation.protocol import Protocol, Shot, read_protocol
 from facenis.faces import Face
 from facenis.identification import Query
 from facenis.measurements import visible_share
+from facenis.photos import PhotoSource
 from facenis.pipeline import Pipeline, as_pipeline
 from facenis.rates import DEFAULT_FALSE_MATCH_RATE
 from facenis.results import Status
 from facenis.templates import Features, Template
-from facenis.workers import Progress, ordered_map, reporting
+from facenis.workers import Progress, Workers, delegate, ordered_map, reporting
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,20 +61,22 @@ def evaluate(
     pipeline: Pipeline | str | os.PathLike[str] | None = None,
     *,
     false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Enrol, then search for every probe. In a photo of several faces, the central one counts."""
     plan = protocol if isinstance(protocol, Protocol) else read_protocol(protocol)
     runner = as_pipeline(pipeline)
     policy = Policy(runner.calibration, false_match_rate)
-    described = ordered_map(partial(describe, runner, to_enrol=True), plan.enrolled, workers)
+    described = ordered_map(
+        partial(describe, runner, to_enrol=True, workers=workers), plan.enrolled, workers
+    )
     total = len(plan.enrolled) + len(plan.probes)
     templates, failures = register_all(runner, plan.enrolled, reporting(described, total, progress))
     people, members = list(templates), {shot.person for shot in plan.enrolled}
 
     def search(shot: Shot) -> Outcome:
-        features = describe(runner, shot)
+        features = describe(runner, shot, workers=workers)
         if isinstance(features, Outcome):
             return replace(features, is_stranger=shot.person not in members)
         scores = policy.scores(runner.measure(features, list(templates.values())))
@@ -85,17 +88,30 @@ def evaluate(
 
 
 def face_of(pipeline: Pipeline, shot: Shot) -> Face | None:
-    sighting = Query(cropped=shot.cropped, face="center").sighting(pipeline, shot.path)
+    return _central_face(shot.cropped, pipeline, shot.path)
+
+
+def describe(
+    pipeline: Pipeline, shot: Shot, *, to_enrol: bool = False, workers: Workers = None
+) -> Features | Outcome:
+    """A shot's features, or the outcome that says why it has none."""
+    try:
+        read = partial(_central_features, shot.cropped, to_enrol)
+        return delegate(workers, read, pipeline, shot.path) or Outcome(shot, False, "no_face")
+    except PhotoError as error:
+        return Outcome(shot, False, "error", reason=str(error))
+
+
+def _central_face(cropped: bool, pipeline: Pipeline, photo: PhotoSource) -> Face | None:
+    sighting = Query(cropped=cropped, face="center").sighting(pipeline, photo)
     return sighting.face if sighting else None
 
 
-def describe(pipeline: Pipeline, shot: Shot, *, to_enrol: bool = False) -> Features | Outcome:
-    """A shot's features, or the outcome that says why it has none."""
-    try:
-        face = face_of(pipeline, shot)
-    except PhotoError as error:
-        return Outcome(shot, False, "error", reason=str(error))
-    return pipeline.describe(face, to_enrol=to_enrol) if face else Outcome(shot, False, "no_face")
+def _central_features(
+    cropped: bool, to_enrol: bool, pipeline: Pipeline, photo: PhotoSource
+) -> Features | None:
+    face = _central_face(cropped, pipeline, photo)
+    return pipeline.describe(face, to_enrol=to_enrol) if face else None
 
 
 def register_all(

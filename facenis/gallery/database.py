@@ -1,107 +1,53 @@
-"""Opens an SQLite file, and runs transactions on it."""
+"""What a gallery needs of the database that it lives in."""
 
 import json
-import os
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager
 
-import platformdirs
 import sqlalchemy as sa
-from sqlalchemy import exc
 
 from facenis.errors import GalleryError
-from facenis.gallery.held import hold
 
-_PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
-_URL_START = "sqlite:///"
+PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
 
 
-def path_of(location: str | os.PathLike[str] | None) -> Path:
-    """The full path of a gallery; by default FACENIS_GALLERY, or in the user's data folder."""
-    if location is None:
-        default = platformdirs.user_data_path("facenis", appauthor=False) / "gallery.db"
-        location = os.environ.get("FACENIS_GALLERY") or default
-    text = os.fspath(location)
-    if "://" in text and not text.startswith(_URL_START):
-        # The text is not repeated, since it may hold a password.
-        raise GalleryError(f"a gallery is an SQLite file: give a path, or {_URL_START}PATH")
-    return Path(text.removeprefix(_URL_START)).expanduser().absolute()
+class Database(ABC):
+    """Its `str` says where it is, and holds no password."""
 
+    engine: sa.Engine
+    in_memory = False
 
-class Database:
-    """A gallery's file, named by its path or by an `sqlite:///` URL."""
-
-    def __init__(self, location: str | os.PathLike[str] | None, *, create: bool) -> None:
-        self.path = path_of(location)
-        _prepare_file(self.path, create)
-        # SQLite needs the folder too, for its journal.
-        self.is_read_only = not (
-            _is_writable(self.path) and _is_writable(self.path.resolve().parent)
-        )
-        self.engine = _sqlite_engine(
-            f"{self.path.as_uri()}?mode=r{'o' if self.is_read_only else 'w'}"
-        )
-        self.in_memory = False
-        self._file = self.path.stat()
-        hold(self, self.path)
-
-    def __str__(self) -> str:
-        return str(self.path)
-
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[sa.Connection]:
         """One consistent view of the gallery."""
-        self._follow_the_file()
-        with self._explaining_failure(), self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
 
-    @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[sa.Connection]:
         """All or nothing. Writers queue at the start, so that none fails midway for a lock."""
-        self._follow_the_file()
-        with self._explaining_failure(), self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
 
+    def upgrading(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction for changes that the user did not ask for."""
+        return self.writing()
+
+    @abstractmethod
     def scrub(self) -> None:
-        """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
-        try:
-            with self._explaining_failure(), self.engine.connect() as connection:
-                connection.exec_driver_sql("VACUUM")
-        except GalleryError as error:
-            raise GalleryError(
-                f"the change is stored, but traces of the old data may remain ({error}); "
-                "`facenis gallery purge` wipes them"
-            ) from None
+        """Get rid of what deleted rows have left behind."""
 
-    def move_into_memory(self) -> None:
-        """Go on with a private copy, which can be upgraded although the file cannot."""
-        memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        with self._explaining_failure(), self.engine.connect() as connection:
-            connection.connection.backup(memory)
-        self.engine.dispose()
-        self.in_memory = True
-        # A pool of one makes threads take turns.
-        self.engine = sa.create_engine(
-            "sqlite://", creator=lambda: memory, poolclass=sa.QueuePool, pool_size=1, max_overflow=0
-        )
+    @abstractmethod
+    def size(self) -> int:
+        """In bytes."""
+
+    def faults(self) -> list[str]:
+        """Damage below the level of rows, as far as the database can tell."""
+        return []
 
     def close(self) -> None:
         self.engine.dispose()
 
-    def _follow_the_file(self) -> None:
-        """Connections would go on reading a replaced or deleted file, or a stale copy."""
-        _prepare_file(self.path, create=False)
-        now = self.path.stat()
-        is_replaced = not os.path.samestat(now, self._file)
-        if self.in_memory and (is_replaced or now.st_mtime_ns != self._file.st_mtime_ns):
-            raise GalleryError(f"{self} has changed since it was upgraded in memory: open it again")
-        if is_replaced:
-            self.engine.dispose()
-        self._file = now
+    @abstractmethod
+    def _explain(self, cause: str) -> str:
+        """The message for the first line of a driver's error."""
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -109,47 +55,5 @@ class Database:
             yield
         except json.JSONDecodeError:
             raise GalleryError(f"cannot use the gallery {self}: a record is damaged") from None
-        except exc.DBAPIError as error:
-            cause = str(error.orig).splitlines()[0]
-            if "not a database" in cause:
-                raise GalleryError(f"{self} is not a facenis gallery, or is damaged") from None
-            if "malformed" in cause:
-                cause = "it is damaged; restore a backup or an export"
-            elif "readonly" in cause:
-                cause = "it is read-only"
-            raise GalleryError(f"cannot use the gallery {self}: {cause}") from None
-
-
-def _is_writable(path: Path) -> bool:
-    """Root could write to anything, but what is marked read-only is meant to stay as it is."""
-    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
-
-
-def _prepare_file(path: Path, create: bool) -> None:
-    try:
-        if create and not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite gives its journal the mode of the file.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        if path.is_dir():
-            raise GalleryError(f"{path} is a folder, but a gallery is a file")
-        if not path.is_file():
-            raise GalleryError(f"there is no gallery at {path}; enrolling someone creates one")
-    except OSError as error:
-        raise GalleryError(f"cannot use the gallery {path}: {error.strerror}") from None
-
-
-def _sqlite_engine(uri: str) -> sa.Engine:
-    # The journal is SQLite's default, not a WAL: at rest the gallery is one file, which can be
-    # copied, read from read-only media, and erased from.
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            uri, timeout=_PATIENCE_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-        )
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA secure_delete = ON")
-        return connection
-
-    return sa.create_engine(
-        "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
-    )
+        except sa.exc.DBAPIError as error:
+            raise GalleryError(self._explain(str(error.orig).partition("\n")[0])) from None

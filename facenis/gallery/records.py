@@ -15,10 +15,21 @@ class Settings:
     stamp: int = 0
     false_match_rate: float | None = None
     calibration: dict[str, Any] | None = None
+    sketcher: str | None = None
 
     @property
     def rate_in_force(self) -> float:
         return self.false_match_rate or DEFAULT_FALSE_MATCH_RATE
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A person as the command line and the service list them."""
+
+    person: str
+    samples: int
+    id: str | None
+    expires_on: date | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,9 @@ class Person:
     expires_on: date | None
     stamp: int
     samples: int
+
+    def listing(self) -> Listing:
+        return Listing(self.name, self.samples, self.external_id, self.expires_on)
 
     def is_expired(self, today: date) -> bool:
         return self.expires_on is not None and self.expires_on <= today

@@ -1,35 +1,48 @@
 """Opens or creates a gallery, and hands out transactions on it."""
 
-import logging
-import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TypeAlias
 
 import sqlalchemy as sa
 
 from facenis.errors import GalleryError
 from facenis.gallery import schema, tables
-from facenis.gallery.database import Database, path_of
+from facenis.gallery.database import Database
+from facenis.gallery.location import Location, resolve
+from facenis.gallery.postgresql import PostgresqlDatabase
 from facenis.gallery.records import Settings
-from facenis.gallery.transactions import Reader, Writer
+from facenis.gallery.sqlite import SqliteDatabase
+from facenis.gallery.transactions import Reader, Writer, writer_on
 
 Founding: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
 """Gives the settings and model files of a new gallery."""
 
-_log = logging.getLogger(__name__)
+
+def is_vacant(location: Location | None) -> bool:
+    """Whether there is no file there, or on a server no table."""
+    place = resolve(location)
+    if isinstance(place, Path):
+        return not place.exists()
+    with closing(PostgresqlDatabase(place)) as database, database.reading() as connection:
+        return schema.revision_of(connection, str(database)) is None
 
 
 class Store:
-    def __init__(
-        self, location: str | os.PathLike[str] | None, *, founding: Founding | None = None
-    ) -> None:
+    def __init__(self, location: Location | None, *, founding: Founding | None = None) -> None:
         """With `founding`, a gallery is created where there is none."""
+        place = resolve(location)
+        self.path = place if isinstance(place, Path) else None
         # Asked before the file is made, so that a bad pipeline leaves nothing behind.
-        if founding and not path_of(location).exists():
+        if founding and self.path and not self.path.exists():
             founding()
-        self.database = Database(location, create=founding is not None)
+        self.database: Database = (
+            SqliteDatabase(place, create=founding is not None)
+            if isinstance(place, Path)
+            else PostgresqlDatabase(place)
+        )
         self.created = False
         try:
             self._bring_up_to_date(founding)
@@ -46,17 +59,14 @@ class Store:
     def writing(self) -> Iterator[Writer]:
         if self.database.in_memory:
             raise GalleryError(f"cannot change the gallery {self.database}: it is read-only")
-        with self.database.writing() as connection:
-            yield Writer(connection)
+        with self.database.writing() as connection, writer_on(connection) as writer:
+            yield writer
 
     @contextmanager
-    def upgrading(self) -> Iterator[sa.Connection]:
+    def upgrading(self) -> Iterator[Writer]:
         """A transaction for changes that the user did not ask for; in memory if need be."""
-        if self.database.is_read_only and not self.database.in_memory:
-            _log.warning("%s is read-only, so it is upgraded in memory only.", self.database)
-            self.database.move_into_memory()
-        with self.database.writing() as connection:
-            yield connection
+        with self.database.upgrading() as connection, writer_on(connection) as writer:
+            yield writer
 
     def close(self) -> None:
         self.database.close()
@@ -69,7 +79,7 @@ class Store:
             return
         if revision is None and founding is None:
             raise GalleryError(f"there is no gallery in {name}; enrolling someone creates one")
-        with self.upgrading() if revision else self.database.writing() as connection:
+        with self.database.upgrading() if revision else self.database.writing() as connection:
             # Asked again, since another process may have got the lock first.
             is_empty = schema.revision_of(connection, name) is None
             schema.upgrade(connection)
@@ -77,5 +87,6 @@ class Store:
                 settings, files = founding()
                 connection.execute(sa.insert(tables.settings), asdict(settings) | {"id": 1})
                 Writer(connection).replace_model_files(files)
-                self.database.path.chmod(0o600)
+                if self.path:
+                    self.path.chmod(0o600)
                 self.created = True

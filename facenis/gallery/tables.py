@@ -17,13 +17,14 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "facenis_0001"
+REVISION = "facenis_0002"
 """The newest migration. Knowing it spares loading Alembic to open a current gallery."""
 
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
         "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
         "uq": "uq_%(table_name)s_%(column_0_N_name)s",
     }
 )
@@ -40,6 +41,7 @@ settings = Table(
     Column("stamp", BigInteger, nullable=False),
     Column("false_match_rate", Float),
     Column("calibration", JSON(none_as_null=True)),
+    Column("sketcher", Text),  # the fingerprint of what drew the sketches
 )
 
 model_files = Table(
@@ -56,7 +58,7 @@ people = Table(
     Column("name", Text, nullable=False),
     Column("key", Text, nullable=False, unique=True),
     Column("external_id", Text, unique=True),
-    Column("expires_on", Date),
+    Column("expires_on", Date, index=True),
     Column("stamp", BigInteger, nullable=False),  # of the eigenspace's last change
     sqlite_autoincrement=True,  # a removed person's number is never given out again
 )
@@ -85,4 +87,12 @@ eigenspaces = Table(
     metadata,
     Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
     Column("template", LargeBinary, nullable=False),
+)
+
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("block", Integer, primary_key=True, autoincrement=False),
+    Column("stamp", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),  # see blocks.py
 )

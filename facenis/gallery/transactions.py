@@ -2,15 +2,19 @@
 
 import difflib
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, fields
+from datetime import date
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from facenis.errors import GalleryError, UnknownPersonError
+from facenis.gallery.blocks import block_of, pack_block, unpack_block
 from facenis.gallery.records import Person, Sample, Settings
-from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings
+from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings, sketches
 from facenis.names import clean_name, folded, name_key
 
 
@@ -29,7 +33,13 @@ _PEOPLE = sa.select(
     .where(samples.c.person_id == people.c.id)
     .scalar_subquery()
     .label("samples"),
-).order_by(people.c.key)
+)
+_TEMPLATES = sa.select(eigenspaces).where(
+    eigenspaces.c.person_id.in_(sa.bindparam("people", expanding=True))
+)
+_SOME_PEOPLE = _PEOPLE.where(people.c.id.in_(sa.bindparam("people", expanding=True)))
+_BLOCK = sa.select(sketches.c.content).where(sketches.c.block == sa.bindparam("block"))
+_VALUES_IN_A_QUERY = 500
 
 
 class Reader:
@@ -46,7 +56,22 @@ class Reader:
         return {row.digest: row.content for row in self.connection.execute(sa.select(model_files))}
 
     def people(self) -> list[Person]:
-        return [Person(**row._asdict()) for row in self.connection.execute(_PEOPLE)]
+        """Sorted here, since a server sorts text by its own locale."""
+        rows = self.connection.execute(_PEOPLE.add_columns(people.c.key))
+        return [Person(*row[:-1]) for row in sorted(rows, key=itemgetter(-1))]
+
+    def people_numbered(self, person_ids: Collection[int]) -> list[Person]:
+        return [Person(*row) for row in self._in_parts(_SOME_PEOPLE, person_ids)]
+
+    def count_people(self) -> int:
+        return self.connection.execute(sa.select(sa.func.count()).select_from(people)).scalar_one()
+
+    def count_samples(self) -> int:
+        return self.connection.execute(sa.select(sa.func.count()).select_from(samples)).scalar_one()
+
+    def expired(self, today: date) -> list[int]:
+        query = sa.select(people.c.id).where(people.c.expires_on <= today)
+        return list(self.connection.scalars(query))
 
     def find(self, name: str) -> Person | None:
         return self._first_person(people.c.key == name_key(name))
@@ -58,7 +83,8 @@ class Reader:
         """Raises `UnknownPersonError`, with suggestions."""
         if found := self.find(name):
             return found
-        key, names = name_key(name), {name_key(p.name): p.name for p in self.people()}
+        rows = self.connection.execute(sa.select(people.c.key, people.c.name))
+        key, names = name_key(name), dict(sorted((row.key, row.name) for row in rows))
         near = [*difflib.get_close_matches(key, names), *(k for k in names if key in k)]
         suggestions = " or ".join(names[k] for k in list(dict.fromkeys(near))[:3])
         hint = f"; did you mean {suggestions}?" if near else ""
@@ -81,10 +107,21 @@ class Reader:
     def template(self, person_id: int) -> bytes | None:
         return self.connection.scalar(_TEMPLATE, {"person": person_id})
 
-    def storage_faults(self) -> list[str]:
-        run = self.connection.exec_driver_sql
-        faults = [line for line in run("PRAGMA integrity_check").scalars() if line != "ok"]
-        return faults + [f"a row of {r[0]} has no person" for r in run("PRAGMA foreign_key_check")]
+    def templates(self, person_ids: Collection[int]) -> Iterator[tuple[int, bytes]]:
+        return self._in_parts(_TEMPLATES, person_ids)
+
+    def block_stamps(self) -> dict[int, int]:
+        query = sa.select(*sketches.c["block", "stamp"]).order_by(sketches.c.block)
+        return {row[0]: row[1] for row in self.connection.execute(query)}
+
+    def block(self, number: int) -> bytes | None:
+        return self.connection.scalar(_BLOCK, {"block": number})
+
+    def _in_parts(self, query: sa.Select[Any], person_ids: Collection[int]) -> Iterator[Any]:
+        numbers = list(person_ids)
+        for start in range(0, len(numbers), _VALUES_IN_A_QUERY):
+            part = numbers[start : start + _VALUES_IN_A_QUERY]
+            yield from self.connection.execute(query, {"people": part})
 
     def _first_person(self, condition: sa.ColumnElement[bool]) -> Person | None:
         row = self.connection.execute(_PEOPLE.where(condition)).first()
@@ -96,6 +133,7 @@ class Writer(Reader):
         super().__init__(connection)
         self._stamp = secrets.randbits(63)
         self.change_settings(stamp=self._stamp)
+        self._blocks: dict[int, dict[int, Sequence[bytes]]] = {}
 
     def change_settings(self, **values: object) -> None:
         self.connection.execute(sa.update(settings).values(values))
@@ -117,6 +155,7 @@ class Writer(Reader):
 
     def remove_person(self, person_id: int) -> None:
         self.connection.execute(sa.delete(people).where(people.c.id == person_id))
+        self._block_with(person_id).pop(person_id, None)
 
     def add_samples(self, person_id: int, new: Iterable[Sample]) -> list[bool]:
         """Says of each whether it was stored, or was there already."""
@@ -125,7 +164,8 @@ class Writer(Reader):
             stored.append(sample.crop_digest not in known)
             if stored[-1]:
                 known.add(sample.crop_digest)
-                row = asdict(sample) | {"id": None, "person_id": person_id}
+                row = asdict(sample) | {"person_id": person_id}
+                del row["id"]
                 self.connection.execute(sa.insert(samples), row)
         return stored
 
@@ -146,3 +186,37 @@ class Writer(Reader):
         row = {"person_id": person_id, "template": template}
         self.connection.execute(sa.insert(eigenspaces), row)
         self.change_person(person_id, stamp=self._stamp)
+
+    def set_sketch(self, person_id: int, sketch: Sequence[bytes]) -> None:
+        self._block_with(person_id)[person_id] = sketch
+
+    def remove_sketches(self) -> None:
+        self._blocks.clear()
+        self.connection.execute(sa.delete(sketches))
+
+    def _block_with(self, person_id: int) -> dict[int, Sequence[bytes]]:
+        if (number := block_of(person_id)) not in self._blocks:
+            content = self.block(number)
+            try:
+                self._blocks[number] = {} if content is None else unpack_block(content)
+            except GalleryError:
+                # Damage must not stand in the way of an erasure. The next search redraws them.
+                self.remove_sketches()
+                self.change_settings(sketcher=None)
+                self._blocks[number] = {}
+        return self._blocks[number]
+
+    def _write_blocks(self) -> None:
+        for number, block in self._blocks.items():
+            self.connection.execute(sa.delete(sketches).where(sketches.c.block == number))
+            if block:
+                row = {"block": number, "stamp": self._stamp, "content": pack_block(block)}
+                self.connection.execute(sa.insert(sketches), row)
+
+
+@contextmanager
+def writer_on(connection: sa.Connection) -> Iterator[Writer]:
+    """Each block of sketches is written once, at the end, however many of its people changed."""
+    writer = Writer(connection)
+    yield writer
+    writer._write_blocks()

@@ -7,13 +7,13 @@ import numpy as np
 from facenis import packing
 from facenis.arrays import Array, Floats
 from facenis.decision import Decision
-from facenis.engine import Engine, Snapshot
 from facenis.errors import PhotoError
 from facenis.faces import Face
 from facenis.identification import NO_FACE, Query
 from facenis.photos import PhotoSource
 from facenis.pictures.sheet import GREEN, INK, Row, Tile, sheet, signed, stretched, tinted
 from facenis.results import Candidate, Result
+from facenis.snapshot import Snapshot
 from facenis.stages.embed import ResnetEmbedder
 from facenis.stages.match import RegionalMatcher
 from facenis.templates import Features
@@ -31,22 +31,21 @@ class Explanation:
     picture: Array
 
 
-def explain(engine: Engine, source: PhotoSource, query: Query) -> Explanation:
-    gallery = engine.snapshot()
+def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation:
     pipeline = gallery.pipeline
     sighting = query.sighting(pipeline, source)
     if sighting is None:
         raise PhotoError(NO_FACE)
     features = pipeline.describe(sighting.face)
     policy = gallery.policy(query.false_match_rate)
-    decision = pipeline.search(features, gallery.templates, policy)
-    result = query.result(source, sighting, decision)
+    decision = gallery.search(features, policy, query.top)
+    result = query.result(source, sighting.box, decision)
 
     rows = [Row("This face", _face_tiles(gallery, sighting.face, features, decision))]
     if result.candidates:
         tiles = [
             Tile(
-                _nearest_photo(engine, gallery, features, candidate.person),
+                _nearest_photo(gallery, features, candidate.person),
                 candidate.person,
                 _score_line(candidate, decision.threshold),
                 GREEN if candidate.person == decision.person else INK,
@@ -56,7 +55,7 @@ def explain(engine: Engine, source: PhotoSource, query: Query) -> Explanation:
         rows.append(Row("The best candidates, each by their nearest enrolled photo", tiles))
     sentence = _sentence(decision)
     note = (
-        f"Pipeline {pipeline.name}, {len(gallery.templates)} enrolled, false-match rate "
+        f"Pipeline {pipeline.name}, {gallery.size} enrolled, false-match rate "
         f"{100 * policy.false_match_rate:g}%. About one stranger in 10^s reaches a score of s."
     )
     return Explanation(result, decision.threshold, sentence, sheet(rows, title=sentence, note=note))
@@ -78,7 +77,8 @@ def _face_tiles(
     ignored, detail = np.zeros(corrected.shape, bool), "none: the whole face counts"
     if decision.candidates and isinstance(pipeline.matcher, RegionalMatcher):
         best = decision.candidates[0].person
-        ignored = pipeline.matcher.ignored(corrected, gallery.templates[best].eigenspace)
+        for template in gallery.templates_named(best):
+            ignored = pipeline.matcher.ignored(corrected, template.eigenspace)
         detail = f"{ignored.mean():.0%} do not fit {best}"
     backdrop = 255 * np.sqrt(stretched(face.aligned(pipeline.corrector.size)) / 255)
     tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
@@ -87,8 +87,8 @@ def _face_tiles(
     return tiles
 
 
-def _nearest_photo(engine: Engine, gallery: Snapshot, features: Features, name: str) -> Floats:
-    with engine.store.reading() as reader:
+def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
+    with gallery.reading() as reader:
         samples = reader.samples(reader.person(name).id)
     singles = [gallery.pipeline.register([packing.unpack_features(s.features)]) for s in samples]
     scores = gallery.policy().scores(gallery.pipeline.measure(features, singles))

@@ -26,6 +26,7 @@ RED: Colour = (200, 40, 60)
 _MARGIN, _GAP, _LINE, _TILE_HEIGHT, _NARROWEST = 20, 12, 19, 192, 560
 # OpenCV's font has Latin and Cyrillic letters. Other names are transliterated.
 _UNDRAWABLE = re.compile("[^ -\u017f\u0400-\u045f\u2010-\u2026]+")
+_WEIGHTS = {False: 400, True: 600}
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 
 
@@ -56,18 +57,18 @@ def sheet(rows: Sequence[Row], *, title: str = "", note: str = "") -> Array:
     page = np.full((tallest + 2 * _MARGIN, inner + 2 * _MARGIN, 3), 255, np.uint8)
     y = _MARGIN
     for line in title_lines:
-        y += _write(page, line, _MARGIN, y, inner, INK, size=21, bold=True)
+        y += write_line(page, line, _MARGIN, y, inner, INK, size=21, bold=True)
     for line in note_lines:
-        y += _write(page, line, _MARGIN, y, inner, GREY)
+        y += write_line(page, line, _MARGIN, y, inner, GREY)
     for row, row_images in zip(rows, images, strict=True):
         y += _GAP * (y > _MARGIN)
-        y += _write(page, row.heading, _MARGIN, y, inner, INK, size=16, bold=True)
+        y += write_line(page, row.heading, _MARGIN, y, inner, INK, size=16, bold=True)
         x, bottom = _MARGIN, y
         for tile, image in zip(row.tiles, row_images, strict=True):
             width, below = image.shape[1], y + _TILE_HEIGHT + 4
             page[y : y + _TILE_HEIGHT, x : x + width] = image
-            below += _write(page, tile.caption, x, below, width, tile.colour, bold=True)
-            below += _write(page, tile.detail, x, below, width, GREY, size=13)
+            below += write_line(page, tile.caption, x, below, width, tile.colour, bold=True)
+            below += write_line(page, tile.detail, x, below, width, GREY, size=13)
             x, bottom = x + width + _GAP, max(bottom, below)
         y = bottom
     return page[: y + _MARGIN]
@@ -102,13 +103,16 @@ def check_picture_path(path: str | os.PathLike[str]) -> None:
 def save_picture(image: Array, path: str | os.PathLike[str]) -> None:
     """Grey or RGB pixels, in the format that the name's ending gives."""
     check_picture_path(path)
-    suffix = Path(path).suffix.lower()
+    write_atomically(path, encoded(image, Path(path).suffix.lower()))
+
+
+def encoded(image: Array, suffix: str) -> bytes:
     if suffix not in (".png", ".tif", ".tiff"):
         image = levels(image).round().astype(np.uint8)
     colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_RGB2BGR)
     is_grey = suffix == ".pgm" or (image.ndim == 2 and suffix != ".ppm")
     pixels = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY) if is_grey else colour
-    write_atomically(path, cv2.imencode(suffix, pixels)[1].tobytes())
+    return cv2.imencode(suffix, pixels)[1].tobytes()
 
 
 def _as_levels(image: Array) -> Floats:
@@ -122,7 +126,7 @@ def _fitted(image: Array) -> Array:
     return np.atleast_3d(fitted.clip(0, 255).round().astype(np.uint8))
 
 
-def _write(
+def write_line(
     page: Array,
     text: str,
     x: int,
@@ -135,9 +139,17 @@ def _write(
     """Write one line with its top at y, shortened to fit. Returns the height that it took."""
     if not text:
         return 0
-    text = _UNDRAWABLE.sub(lambda run: anyascii(run[0]), text)
-    font, weight = cv2.FontFace("sans"), 600 if bold else 400
-    while len(text) > 2 and cv2.getTextSize((0, 0), text, (0, 0), font, size, weight)[2] > width:
+    text = _drawable(text)
+    while len(text) > 2 and line_width(text, size, bold) > width:
         text = text[:-2] + "…"
-    cv2.putText(page, text, (x, y + size), colour, font, size, weight)
+    cv2.putText(page, text, (x, y + size), colour, cv2.FontFace("sans"), size, _WEIGHTS[bold])
     return round(1.4 * size)
+
+
+def line_width(text: str, size: int, bold: bool) -> int:
+    font = cv2.FontFace("sans")
+    return int(cv2.getTextSize((0, 0), _drawable(text), (0, 0), font, size, _WEIGHTS[bold])[2])
+
+
+def _drawable(text: str) -> str:
+    return _UNDRAWABLE.sub(lambda run: anyascii(run[0]), text)

@@ -51,8 +51,10 @@ class CnnDetector:
         return Network(bundled.DETECTOR.read_bytes)
 
     def detect(self, grey: Floats) -> list[Box]:
-        smallest = self.smallest_face or default_smallest_face(grey.shape)
-        levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest)
+        return self.detect_from(grey, self.smallest_face or default_smallest_face(grey.shape))
+
+    def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
+        levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest_face)
         mosaic, places = _pack([tone_map(level) for level in levels])
         logits, right, down, log_side = self._network(mosaic[None, None])[0]
 
@@ -81,11 +83,14 @@ class HogDetector:
         return threading.local()
 
     def detect(self, grey: Floats) -> list[Box]:
+        return self.detect_from(grey, max(64, default_smallest_face(grey.shape)))
+
+    def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         if not hasattr(self._local, "detector"):
             import dlib  # slow to load, and no other stage needs it
 
             self._local.detector = dlib.get_frontal_face_detector()
-        scale = _HOG_SIDE / max(64, default_smallest_face(grey.shape))
+        scale = _HOG_SIDE / smallest_face
         toned = (127.5 + 127.5 * tone_map(_shrunk(grey, scale), sigma=8)).astype(np.uint8)
         margin = min(toned.shape) // 4  # so that a face that fills the photo fits the window
         padded = np.pad(toned, margin, constant_values=127)

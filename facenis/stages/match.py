@@ -28,7 +28,7 @@ class NearestMatcher:
 @dataclass(frozen=True, eq=False)
 class _Template:
     mean: Floats  # (regions, pixels)
-    span: Floats  # (rank, regions × pixels), orthonormal
+    span: Floats  # (rank, regions × pixels), orthonormal; empty for one photo
     grain: Floats  # (regions, lags)
 
 
@@ -72,7 +72,7 @@ class RegionalMatcher:
         if (template := self._templates.get(space)) is None:
             # The sum over these of any second moment is its average over the person's photos.
             moments = np.vstack([space.mean, np.sqrt(space.variances)[:, None] * space.basis])
-            span = grid.split(space.linear_basis())
+            span = grid.split(space.linear_basis()) if space.dimensions else np.empty(0, "f4")
             template = self._templates[space] = _Template(
                 mean=unit_length(grid.split(space.mean)),
                 span=span.reshape(len(span), grid.count * grid.side**2),

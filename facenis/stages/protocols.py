@@ -35,6 +35,14 @@ class Detector(Protocol):
 
 
 @runtime_checkable
+class AdjustableDetector(Protocol):
+    """What a detector adds if `--smallest-face` is to work with it."""
+
+    def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
+        """Like `detect`, for faces of this many pixels across or more."""
+
+
+@runtime_checkable
 class Aligner(Protocol):
     def align(self, grey: Floats, box: Box) -> Alignment | None:
         """The face in or near this box, or None if there is clearly none."""

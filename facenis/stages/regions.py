@@ -1,9 +1,10 @@
 """A face as a grid of square regions, each free to shift a little."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from facenis.arrays import Array, Floats, Mask
 from facenis.nis.local import gaussian_weights
@@ -31,6 +32,8 @@ class RegionGrid:
         self.neighbours = self._blur(_STIFFNESS)
         self.unevenness = np.eye(self.count, dtype=np.float32) - self._blur(1.0)
         self._close_neighbours = self._blur(0.5)
+        apart = np.arange(self.side + 2 * _LONGEST_LAG) - np.arange(self.side)[:, None]
+        self._diagonals = (apart.reshape(-1, 1) == np.arange(2 * _LONGEST_LAG + 1)).astype("f4")
 
     def split(self, images: Floats) -> Floats:
         """(..., pixels) images as (..., regions, pixels of a region), each with a mean of 0."""
@@ -50,22 +53,19 @@ class RegionGrid:
 
     def grain(self, images: Floats) -> Floats:
         """Each region's autocorrelation at short lags, pooled over (count, pixels) images."""
-        lag, height, width = _LONGEST_LAG, self.rows * self.side, self.columns * self.side
-        padded = np.pad(
-            images.reshape(-1, *self.shape).astype(np.float32), ((0, 0), (0, lag), (lag, lag))
+        lag, side, count = _LONGEST_LAG, self.side, images.size // math.prod(self.shape)
+        # Each pixel row of every image in turn, so that a region of them all is one matrix.
+        padded = np.zeros((self.shape[0] + lag, count, self.shape[1] + 2 * lag), np.float32)
+        padded[:-lag, :, lag:-lag] = images.reshape(count, *self.shape).swapaxes(0, 1)
+        row, line, pixel = padded.strides
+        near = as_strided(
+            padded,
+            (self.rows, self.columns, lag + 1, side * count, side + 2 * lag),
+            (side * row, side * pixel, row, line, pixel),
         )
-
-        def bands(down: int) -> Floats:
-            """(rows of regions, the pixel rows of each in every image, columns)."""
-            rows = padded[:, down : down + height].reshape(len(padded), self.rows, self.side, -1)
-            return rows.swapaxes(0, 1).reshape(self.rows, -1, padded.shape[2])
-
-        # One matrix product pairs every column with every other; lags are its diagonals.
-        columns = bands(0)[:, :, lag : lag + width].swapaxes(1, 2)
-        pairs = columns @ np.stack([bands(down) for down in range(lag + 1)])
-        x = np.arange(width)[:, None]
-        products = pairs[:, :, x, x + np.arange(2 * lag + 1)]
-        totals = products.reshape(lag + 1, self.count, self.side, -1).sum(axis=2).swapaxes(0, 1)
+        # A matrix product pairs a region's columns with those near it; lags are its diagonals.
+        pairs = near[:, :, :1, :, lag:-lag].swapaxes(3, 4) @ near
+        totals = pairs.reshape(-1, len(self._diagonals)) @ self._diagonals
         # Opposite lags are equal, so half of them, counted twice, stand for all.
         sums = self._close_neighbours @ totals.reshape(self.count, -1)[:, lag:]
         sums[:, 1:] *= np.sqrt(2)

@@ -11,7 +11,7 @@ from helpers import ROOT, calibrate_for_good, run
 from facenis import Gallery, GalleryError, Pipeline, PipelineError
 from facenis.demo import photo_of
 from facenis.gallery import schema, tables
-from facenis.gallery.database import Database
+from facenis.gallery.sqlite import SqliteDatabase
 
 REVISIONS = [
     script.revision for script in ScriptDirectory(str(ROOT / "migrations")).walk_revisions()
@@ -24,7 +24,7 @@ def execute(path, statement, *values):
 
 
 def test_the_migrations_make_the_tables_as_defined(tmp_path):
-    with Database(tmp_path / "new.db", create=True).writing() as connection:
+    with SqliteDatabase(tmp_path / "new.db", create=True).writing() as connection:
         schema.upgrade(connection)
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
     assert REVISIONS[0] == tables.REVISION

@@ -1,0 +1,97 @@
+"""Remakes what a gallery derives from its samples: features, templates and sketches."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from facenis import packing, sketches
+from facenis.errors import GalleryError
+from facenis.gallery.records import Person, Sample, Settings
+from facenis.gallery.transactions import Reader, Writer
+from facenis.pipeline import Pipeline
+from facenis.recipe import Recipe
+from facenis.templates import Features
+from facenis.workers import Progress, ordered_map, reporting
+
+_log = logging.getLogger(__name__)
+
+
+def settings_for(pipeline: Pipeline) -> Settings:
+    sketcher = sketches.fingerprint() if pipeline.can_shortlist else None
+    return Settings(pipeline.name, pipeline.recipe.stages, pipeline.fingerprint, sketcher=sketcher)
+
+
+def stored_pipeline(reader: Reader) -> Pipeline:
+    settings = reader.settings()
+    recipe = Recipe(settings.pipeline_name, settings.pipeline_stages)
+    return Pipeline(recipe, stored_files=reader.model_files())
+
+
+def refit(writer: Writer, pipeline: Pipeline, person_id: int) -> None:
+    """Remake one person's template and sketch from their samples."""
+    features = _features(writer, person_id)
+    writer.set_template(person_id, packing.pack_template(pipeline.register(features)))
+    if pipeline.can_shortlist:
+        writer.set_sketch(person_id, sketches.draw(features))
+
+
+def redraw(writer: Writer, pipeline: Pipeline) -> None:
+    """Remake only the sketches, which leaves every score and the calibration as they are."""
+    writer.remove_sketches()
+    if pipeline.can_shortlist:
+        for person in writer.people():
+            writer.set_sketch(person.id, sketches.draw(_features(writer, person.id)))
+    writer.change_settings(sketcher=settings_for(pipeline).sketcher)
+
+
+def rebuild(
+    writer: Writer,
+    pipeline: Pipeline,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Remake every sample's features and every template from the crops. No sample is dropped."""
+
+    def redo(job: tuple[Person, list[Sample]]) -> tuple[int, list[Sample]]:
+        person, samples = job
+        try:
+            return person.id, [_redone(sample, pipeline) for sample in samples]
+        except GalleryError as error:
+            raise GalleryError(
+                f"cannot rebuild {person.name}, since {error}; `facenis gallery remove` erases it"
+            ) from None
+
+    people = writer.people()
+    writer.remove_sketches()
+    jobs = ((person, writer.samples(person.id)) for person in people)
+    for person_id, samples in reporting(ordered_map(redo, jobs, workers), len(people), progress):
+        for s in samples:
+            writer.change_sample(
+                s.id, placement=s.placement, visible=s.visible, features=s.features
+            )
+        refit(writer, pipeline, person_id)
+
+    before, after = writer.settings(), settings_for(pipeline)
+    if before.calibration and before.fingerprint != after.fingerprint:
+        _log.warning("The gallery's own calibration no longer applies: run `facenis calibrate`.")
+        writer.change_settings(calibration=None)
+    writer.change_settings(
+        pipeline_name=after.pipeline_name,
+        pipeline_stages=after.pipeline_stages,
+        fingerprint=after.fingerprint,
+        sketcher=after.sketcher,
+    )
+    writer.replace_model_files(pipeline.files)
+
+
+def _features(reader: Reader, person_id: int) -> Sequence[Features]:
+    return [packing.unpack_features(content) for content in reader.features(person_id)]
+
+
+def _redone(sample: Sample, pipeline: Pipeline) -> Sample:
+    face = pipeline.realign(packing.unpack_face(sample))
+    features = packing.pack_features(pipeline.describe(face, to_enrol=True))
+    return replace(
+        sample, placement=face.placement.tolist(), visible=face.visible, features=features
+    )

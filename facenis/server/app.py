@@ -1,0 +1,74 @@
+"""Puts the service together: its routes, its page, its threads, and what its errors become."""
+
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.formparsers import MultiPartParser
+
+from facenis import __version__
+from facenis.api import Gallery
+from facenis.errors import FacenisError, GalleryError, InputError, PhotoError, UnknownPersonError
+from facenis.server import routes
+from facenis.server.gate import LARGEST_UPLOAD, MOST_REQUESTS, Gate
+from facenis.workers import thread_count, without_inner_threads
+
+_PAGE = Path(__file__).parent / "page"
+_STATUSES = {UnknownPersonError: 404, InputError: 422, PhotoError: 422, GalleryError: 503}
+_ABOUT = (
+    "Send the token as `Authorization: Bearer TOKEN`, and photos as multipart files. A request may "
+    f"be {LARGEST_UPLOAD // 10**6} MB (else 413), and {MOST_REQUESTS} may be open at once "
+    "(else 503). There is no liveness check: a photo held up to the camera passes. For a lock, "
+    "let a badge say who someone claims to be, and `/verify` check that one name."
+)
+
+
+def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> FastAPI:
+    # Starlette would put a large upload, which may be a stranger's face, in a temporary file.
+    MultiPartParser.spool_max_size = LARGEST_UPLOAD
+    pool = ThreadPoolExecutor(thread_count(workers))
+
+    @asynccontextmanager
+    async def running(_: FastAPI) -> AsyncIterator[None]:
+        with without_inner_threads(), pool:
+            yield
+
+    app = FastAPI(
+        title="facenis",
+        version=__version__,
+        description=_ABOUT,
+        lifespan=running,
+        docs_url=None,  # FastAPI's own pages load their scripts from a CDN
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={FacenisError: _explain, RequestValidationError: _explain_invalid},
+    )
+    app.state.service = routes.Service(gallery, pool)
+    app.include_router(routes.public)
+    app.include_router(routes.private)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_route("/", lambda _: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    app.add_route("/docs", lambda _: FileResponse(_PAGE / "docs.html"), include_in_schema=False)
+    app.add_middleware(Gate, token=token)
+    return app
+
+
+async def _explain(_: Request, error: FacenisError) -> JSONResponse:
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
+    return JSONResponse({"detail": str(error)}, status)
+
+
+async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    """In one sentence, like every other error, and without sending the upload back."""
+
+    def problem(field: object, message: str) -> str:
+        is_text = "UploadFile" in message
+        return f"{field}: {'upload the file itself, not a path or URL' if is_text else message}"
+
+    problems = [problem(e["loc"][:2][-1], e["msg"]) for e in error.errors()]
+    return JSONResponse({"detail": "; ".join(dict.fromkeys(problems))}, 422)

@@ -1,0 +1,1 @@
+"""People before a camera: from frames to one answer for each visit."""

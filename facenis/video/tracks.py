@@ -1,0 +1,87 @@
+"""One face through the frames, and the best that has been seen of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from facenis.boxes import Box
+from facenis.measurements import COARSE, HIDDEN, UNEVEN
+from facenis.nis.normalization import unit_length
+from facenis.templates import Features, Template
+
+_VIEWS_KEPT = 5
+_FRAMES_IN_A_VIEW = 12
+_SAME_VIEW = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """A face in one frame. `template` is for finding it in later ones."""
+
+    box: Box
+    features: Features
+    template: Template
+    time: float
+    clock: datetime | None
+
+
+@dataclass(eq=False)
+class View:
+    """Frames in which a face looks the same but for noise, which their average takes out."""
+
+    glimpses: list[Glimpse]
+    frames_judged: int = 0
+
+    @property
+    def features(self) -> Features:
+        return pooled([glimpse.features for glimpse in self.glimpses])
+
+    @property
+    def has_news(self) -> bool:
+        return len(self.glimpses) >= max(4 * self.frames_judged, 1)
+
+
+@dataclass(eq=False)
+class Track:
+    first: Glimpse
+    last: Glimpse
+    views: list[View] = field(default_factory=list)
+    person: str | None = None
+    is_given_up: bool = False
+    anchors: list[Template] = field(default_factory=list)
+    """What a face must be like to carry on `person`'s name."""
+
+    @property
+    def likenesses(self) -> list[Template]:
+        return [self.last.template, *(v.glimpses[0].template for v in self.views), *self.anchors]
+
+    def add(self, glimpse: Glimpse) -> None:
+        self.last = glimpse
+        for view in reversed(self.views):
+            if resemblance(view.glimpses[0].features, glimpse.features) > _SAME_VIEW:
+                if len(view.glimpses) < _FRAMES_IN_A_VIEW:
+                    view.glimpses.append(glimpse)
+                return
+        if len(self.views) == _VIEWS_KEPT:
+            self.views.remove(min(self.views, key=lambda view: quality(view.glimpses[0].features)))
+        self.views.append(View([glimpse]))
+
+
+def pooled(faces: Sequence[Features]) -> Features:
+    return Features(
+        np.mean([face.corrected for face in faces], axis=0),
+        unit_length(np.mean([face.embedding for face in faces], axis=0)),
+        np.mean([face.conditions for face in faces], axis=0),
+    )
+
+
+def resemblance(one: Features, other: Features) -> float:
+    """Pixel by pixel: near 1 for the same picture, and low after a turn or a change of light."""
+    first, second = (unit_length(f.corrected.ravel() - f.corrected.mean()) for f in (one, other))
+    return float(first @ second)
+
+
+def quality(face: Features) -> float:
+    return -float(face.conditions[[COARSE, UNEVEN, HIDDEN]] @ [1, 1, 3])
