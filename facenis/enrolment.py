@@ -1,4 +1,4 @@
-"""Stores people's photos: read in parallel, then checked and committed person by person."""
+"""Stores people's photos: read in parallel, then checked in order, and committed in groups."""
 
 import hashlib
 import os
@@ -13,13 +13,13 @@ from facenis.boxes import Box
 from facenis.engine import Engine
 from facenis.errors import InputError, PhotoError
 from facenis.gallery.records import Person, Sample
-from facenis.gallery.transactions import Reader
+from facenis.gallery.transactions import Reader, Writer
 from facenis.identification import NO_FACE, Query, path_given
-from facenis.names import clean_name, name_key
+from facenis.names import clean_name, folded, name_key
 from facenis.photos import PhotoSource
 from facenis.pipeline import Pipeline
 from facenis.rebuilding import refit
-from facenis.rehearsal import Rehearsal
+from facenis.newcomers import Newcomers
 from facenis.results import Enrolment, EnrolmentStatus
 from facenis.sightings import too_many
 from facenis.templates import Features
@@ -80,14 +80,24 @@ class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
         self._pipeline = engine.pipeline
-        self._imagined = Rehearsal(self._pipeline)
+        self._newcomers = Newcomers(self._pipeline)
 
     def run(self, entries: Iterable[Entry], workers: Workers) -> Generator[Enrolment]:
         """Outcomes in the entries' order, each only once it is safely stored."""
         readings = ordered_map(partial(self._read, workers), entries, workers)
+        waiting: list[list[_Reading]] = []
+        committed = 0
         for _, group in groupby(readings, lambda r: (r.entry.name, r.entry.external_id)):
             while batch := list(islice(group, _PHOTOS_IN_A_COMMIT)):
-                yield from self._store(batch)
+                # Where an entry belongs depends on who has been stored under its name or id.
+                if any(_clash(batch[0], other[0]) for other in waiting):
+                    yield from self._commit(waiting)
+                waiting.append(self._screened(batch))
+                # The first commits are small, so that the first results come at once.
+                if (count := sum(map(len, waiting))) >= min(committed, _PHOTOS_IN_A_COMMIT):
+                    committed += count
+                    yield from self._commit(waiting)
+        yield from self._commit(waiting)
 
     def _read(self, workers: Workers, entry: Entry) -> _Reading:
         if entry.problem:
@@ -114,36 +124,44 @@ class Enroller:
             person = _place(reader, entry)[1]
             return person is not None and digest in reader.digests(person.id)
 
-    def _store(self, batch: list[_Reading]) -> list[Enrolment]:
+    def _commit(self, waiting: list[list[_Reading]]) -> list[Enrolment]:
+        """Store the waiting batches, and empty the list."""
+        batches, waiting[:] = waiting[:], []
+        if not self._dry_run and any(reading.sample for batch in batches for reading in batch):
+            with self._engine.writing(self._pipeline) as writer:
+                batches = [self._store(writer, batch) for batch in batches]
+            self._newcomers = Newcomers(self._pipeline)
+        return [reading.outcome for batch in batches for reading in batch]
+
+    def _store(self, writer: Writer, batch: list[_Reading]) -> list[_Reading]:
+        entry, samples = batch[0].entry, [reading.sample for reading in batch if reading.sample]
+        if not samples:
+            return batch
+        name, person = _place(writer, entry)
+        person_id = person.id if person else writer.add_person(name)
+        if entry.external_id:
+            writer.change_person(person_id, external_id=entry.external_id)
+        stored = iter(writer.add_samples(person_id, samples))
+        batch = [
+            r.ended("duplicate", _DUPLICATE) if r.sample and not next(stored) else r for r in batch
+        ]
+        at_hand = [] if person else [reading.features for reading in batch if reading.features]
+        refit(writer, self._pipeline, person_id, at_hand)
+        return _under(name, batch)
+
+    def _screened(self, batch: list[_Reading]) -> list[_Reading]:
+        """The batch with its duplicates and misnamed faces ended."""
         entry = batch[0].entry
         if all(reading.outcome.status == "error" for reading in batch):
-            return [reading.outcome for reading in batch]
-        name, batch = self._screened(entry, batch)
-        samples = [reading.sample for reading in batch if reading.sample]
-        if samples and not self._dry_run:
-            with self._engine.writing(self._pipeline) as writer:
-                name, person = _place(writer, entry)
-                person_id = person.id if person else writer.add_person(name)
-                if entry.external_id:
-                    writer.change_person(person_id, external_id=entry.external_id)
-                stored = iter(writer.add_samples(person_id, samples))
-                refit(writer, self._pipeline, person_id)
-            batch = [
-                r.ended("duplicate", _DUPLICATE) if r.sample and not next(stored) else r
-                for r in batch
-            ]
-        return [replace(reading.outcome, person=name) for reading in batch]
-
-    def _screened(self, entry: Entry, batch: list[_Reading]) -> tuple[str, list[_Reading]]:
-        """The person's name, and the batch with its duplicates and misnamed faces ended."""
+            return batch
         with self._engine.store.reading() as reader:
             name, person = _place(reader, entry)
-            name = self._imagined.spelling(name)
+            name = self._newcomers.spelling(name)
             if not any(reading.sample for reading in batch):
-                return name, batch  # as all through a resumed import
+                return _under(name, batch)  # as all through a resumed import
             known = reader.digests(person.id) if person else set()
             stored = reader.features(person.id)[-guards.SAMPLES_COMPARED :] if person else []
-        own = [packing.unpack_features(content) for content in stored]
+        own = self._newcomers.samples_of(name)[:] or list(map(packing.unpack_features, stored))
         gallery = self._engine.snapshot()
 
         def objection(features: Features) -> str | None:
@@ -152,9 +170,9 @@ class Enroller:
             # The expired count too, or they could come back under another name.
             near = gallery.shortlist(features, guards.PEOPLE_COMPARED)
             others = {p.name: template for p, template in near.items()}
-            others |= self._imagined.shortlist(features, guards.PEOPLE_COMPARED)
+            others |= self._newcomers.shortlist(features, guards.PEOPLE_COMPARED)
             others.pop(name, None)
-            people = gallery.enrolled + len(self._imagined) - bool(person)
+            people = gallery.enrolled + len(self._newcomers) - bool(person)
             return guards.misnamed(gallery, name, features, own, others, people, self._samples_of)
 
         screened = []
@@ -168,16 +186,26 @@ class Enroller:
                     known.add(sample.crop_digest)
                     own.append(features)
             screened.append(reading)
-        if self._dry_run and own:
-            self._imagined.store(name, own)
-        return name, screened
+        if any(reading.sample for reading in screened):
+            self._newcomers.add(name, own)
+        return _under(name, screened)
 
     def _samples_of(self, name: str) -> list[Features]:
-        if imagined := self._imagined.samples_of(name):
-            return imagined
+        if unstored := self._newcomers.samples_of(name):
+            return unstored
         with self._engine.store.reading() as reader:
             person = reader.find(name)
             return list(map(packing.unpack_features, reader.features(person.id))) if person else []
+
+
+def _under(name: str, batch: list[_Reading]) -> list[_Reading]:
+    return [replace(r, outcome=replace(r.outcome, person=name)) for r in batch]
+
+
+def _clash(one: _Reading, other: _Reading) -> bool:
+    if one.entry.external_id and one.entry.external_id == other.entry.external_id:
+        return True
+    return folded(one.entry.name) == folded(other.entry.name)
 
 
 def _goes_by(person: Person, entry: Entry) -> bool:

@@ -15,13 +15,18 @@ from facenis.gallery.records import Sample
 from facenis.nis import Eigenspace
 from facenis.templates import Features, Template
 
+_QUICK_PNG = (
+    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+)
 _NPY_PREAMBLE = 10  # the magic string, the version and the header's length
 
 
 def pack_sample(face: Face, features: Features) -> Sample:
     pixels = face.crop[..., ::-1] if face.crop.ndim == 3 else face.crop
     return Sample(
-        crop=cv2.imencode(".png", pixels)[1].tobytes(),
+        crop=cv2.imencode(".png", pixels, _QUICK_PNG)[1].tobytes(),
         crop_digest=pixel_digest(face.crop),
         cropped=face.cropped,
         visible=face.visible,

@@ -27,9 +27,11 @@ def stored_pipeline(reader: Reader) -> Pipeline:
     return Pipeline(recipe, stored_files=reader.model_files())
 
 
-def refit(writer: Writer, pipeline: Pipeline, person_id: int) -> None:
-    """Remake one person's template and sketch from their samples."""
-    features = _features(writer, person_id)
+def refit(
+    writer: Writer, pipeline: Pipeline, person_id: int, features: Sequence[Features] = ()
+) -> None:
+    """Remake one person's template and sketch from their samples' features."""
+    features = features or _features(writer, person_id)
     writer.set_template(person_id, packing.pack_template(pipeline.register(features)))
     if pipeline.can_shortlist:
         writer.set_sketch(person_id, sketches.draw(features))

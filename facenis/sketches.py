@@ -11,6 +11,7 @@ A sketch is three runs of bytes:
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -34,6 +35,9 @@ _FAINT_STROKES = 0.4
 _TILE = _HEIGHT // TILES_ACROSS, _WIDTH // TILES_ACROSS
 _STEPS_IN_A_DEVIATION = 30
 
+# Enrolment sketches a face to search with, and again to store.
+_strengths: WeakKeyDictionary[Features, Floats] = WeakKeyDictionary()
+
 
 class Sketch(NamedTuple):
     strokes: bytes
@@ -47,9 +51,12 @@ def fingerprint() -> str:
 
 def draw(samples: Sequence[Features]) -> Sketch:
     """One person's sketch. A few dozen samples say all that one can hold."""
-    faces = np.stack([sample.corrected for sample in samples[:: -(-len(samples) // 24)]])
-    strokes = np.mean([stroke_strengths(face) for face in faces], axis=0) > _average_strokes()
-    signs = shifted_signs(faces.mean(axis=0), reach=0)
+    some = samples[:: -(-len(samples) // 24)]
+    for sample in some:
+        if sample not in _strengths:
+            _strengths[sample] = stroke_strengths(sample.corrected)
+    strokes = np.mean([_strengths[sample] for sample in some], axis=0) > _average_strokes()
+    signs = shifted_signs(np.mean([sample.corrected for sample in some], axis=0), reach=0)
     embedding = unit_length(np.mean([sample.embedding for sample in samples], axis=0))
     steps = (embedding * _STEPS_IN_A_DEVIATION * len(embedding) ** 0.5).round().clip(-127, 127)
     return Sketch(np.packbits(strokes).tobytes(), signs.tobytes(), steps.astype(np.int8).tobytes())
@@ -58,7 +65,9 @@ def draw(samples: Sequence[Features]) -> Sketch:
 def stroke_strengths(corrected: Floats) -> Floats:
     """(directions, rows, columns): the energy of Gabor filters, as a share of all directions'."""
     down, across = _gabor_factors()
-    energy = np.abs(down @ corrected.astype(np.complex64) @ across)
+    # The face is real, so the first product can take real and imaginary parts side by side.
+    rows_filtered = corrected.astype(np.float32) @ across.view("f4")
+    energy = np.abs(down @ rows_filtered.view(np.complex64))
     rows, columns = (gaussian_weights(n, 1.0)[_STEP // 2 :: _STEP] for n in (_HEIGHT, _WIDTH))
     pooled = rows @ energy @ columns.T
     return np.asarray(pooled / (np.linalg.norm(pooled, axis=0) + _FAINT_STROKES))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from facenis.photos import PhotoSource
     from facenis.pipeline import Pipeline
 
+_AHEAD = 4  # items in hand for each thread, so that none is idle while results are stored
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -46,7 +48,7 @@ def ordered_map(
         try:
             for item in items:
                 pending.append(pool.submit(work, item))
-                if len(pending) > 2 * count:
+                if len(pending) > _AHEAD * count:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print. Commands import the library when they run."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -12,6 +14,9 @@ from facenis.errors import FacenisError, PhotoError
 
 
 def main() -> None:
+    # Looking for garbage among the modules, as they load and at the exit, took a fifth of a call.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Work is spread over photos. These libraries' own threads would only compete with that.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")

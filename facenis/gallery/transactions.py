@@ -38,6 +38,8 @@ _TEMPLATES = sa.select(eigenspaces).where(
     eigenspaces.c.person_id.in_(sa.bindparam("people", expanding=True))
 )
 _SOME_PEOPLE = _PEOPLE.where(people.c.id.in_(sa.bindparam("people", expanding=True)))
+_BY_KEY = _PEOPLE.where(people.c.key == sa.bindparam("value"))
+_BY_EXTERNAL_ID = _PEOPLE.where(people.c.external_id == sa.bindparam("value"))
 _BLOCK = sa.select(sketches.c.content).where(sketches.c.block == sa.bindparam("block"))
 _VALUES_IN_A_QUERY = 500
 
@@ -74,10 +76,10 @@ class Reader:
         return list(self.connection.scalars(query))
 
     def find(self, name: str) -> Person | None:
-        return self._first_person(people.c.key == name_key(name))
+        return self._first_person(_BY_KEY, name_key(name))
 
     def find_by_external_id(self, external_id: str) -> Person | None:
-        return self._first_person(people.c.external_id == external_id)
+        return self._first_person(_BY_EXTERNAL_ID, external_id)
 
     def person(self, name: str) -> Person:
         """Raises `UnknownPersonError`, with suggestions."""
@@ -123,8 +125,8 @@ class Reader:
             part = numbers[start : start + _VALUES_IN_A_QUERY]
             yield from self.connection.execute(query, {"people": part})
 
-    def _first_person(self, condition: sa.ColumnElement[bool]) -> Person | None:
-        row = self.connection.execute(_PEOPLE.where(condition)).first()
+    def _first_person(self, query: sa.Select[Any], value: str) -> Person | None:
+        row = self.connection.execute(query, {"value": value}).first()
         return Person(**row._asdict()) if row else None
 
 

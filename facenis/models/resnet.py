@@ -21,7 +21,7 @@ def to_onnx(weights: bytes) -> bytes:
     graph = _Graph(_layer_parameters(weights))
     flow = graph.node("Sub", "chip", np.array(_AVERAGE_RGB, np.float32).reshape(1, 3, 1, 1))
     flow = graph.node("Mul", flow, np.full((1, 3, 1, 1), 1 / 256, np.float32))
-    flow = graph.node("Relu", graph.convolution(flow, 3, 32, kernel=7, stride=2))
+    flow = graph.node("Relu", graph.stem(flow))
     flow = graph.node("MaxPool", flow, kernel_shape=[3, 3], strides=[2, 2])
     channels, side = 32, 35
     for level, (width, blocks) in enumerate(_LEVELS):
@@ -67,16 +67,27 @@ class _Graph:
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def convolution(
-        self, flow: str, before: int, after: int, *, kernel: int = 3, stride: int = 1
-    ) -> str:
-        """A convolution, with the affine layer that follows it folded in."""
+    def stem(self, flow: str) -> str:
+        """The first convolution, 7×7 with a stride of 2, as 4×4 on squares of four pixels.
+
+        OpenCV works on eight channels at a time, so three would waste most of its work.
+        """
+        filters, bias = self._filters(3, 32, kernel=7)
+        even = np.pad(filters, ((0, 0), (0, 0), (0, 1), (0, 1))).reshape(32, 3, 4, 2, 4, 2)
+        filters = even.transpose(0, 3, 5, 1, 2, 4).reshape(32, 12, 4, 4)
+        squares = self.node("SpaceToDepth", flow, blocksize=2)
+        return self.node("Conv", squares, filters, bias, kernel_shape=[4, 4])
+
+    def convolution(self, flow: str, before: int, after: int, *, stride: int = 1) -> str:
+        shape = {"kernel_shape": [3, 3], "strides": [stride] * 2, "pads": [int(stride == 1)] * 4}
+        return self.node("Conv", flow, *self._filters(before, after, kernel=3), **shape)
+
+    def _filters(self, before: int, after: int, *, kernel: int) -> tuple[Floats, Floats]:
+        """A convolution's filters and bias, with the affine layer that follows it folded in."""
         filters, bias = np.split(next(self.parameters), [-after])
         gain, shift = next(self.parameters).reshape(2, after)
         filters = filters.reshape(after, before, kernel, kernel) * gain[:, None, None, None]
-        pads = [kernel // 2 if stride == 1 else 0] * 4
-        shape = {"kernel_shape": [kernel] * 2, "strides": [stride] * 2, "pads": pads}
-        return self.node("Conv", flow, filters, bias * gain + shift, **shape)
+        return filters, bias * gain + shift
 
     def padded(self, flow: str, *, channels: int = 0, side: int = 0) -> str:
         pads = np.array([0, 0, 0, 0, 0, channels, side, side], np.int64)

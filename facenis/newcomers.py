@@ -1,4 +1,7 @@
-"""Whom a dry run would have stored so far, so that it refuses what the real run would."""
+"""People who are accepted but not stored: not yet, or in a dry run not at all.
+
+The guards compare a new face with them as with the gallery.
+"""
 
 from facenis import sketches
 from facenis.gallery.blocks import block_of, pack_block
@@ -8,7 +11,7 @@ from facenis.shortlist import Block, Ranking
 from facenis.templates import Features, Template
 
 
-class Rehearsal:
+class Newcomers:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._people: dict[str, tuple[str, Template, list[Features]]] = {}
@@ -19,7 +22,7 @@ class Rehearsal:
     def __len__(self) -> int:
         return len(self._people)
 
-    def store(self, name: str, samples: list[Features]) -> None:
+    def add(self, name: str, samples: list[Features]) -> None:
         self._people[name_key(name)] = name, self._pipeline.register(samples), samples
         if self._pipeline.can_shortlist:
             number = len(self._sketched)
