@@ -54,12 +54,16 @@ def _enrolled(tmp_path_factory):
 
 
 @pytest.fixture
-def gallery(_enrolled, tmp_path, monkeypatch):
-    """Five people with one photo each. It is the command line's default gallery too."""
+def address(_enrolled, tmp_path):
     (tmp_path / "gallery").mkdir()
-    path = shutil.copy(_enrolled, tmp_path / "gallery")
-    monkeypatch.setenv("FACENIS_GALLERY", path)
-    with Gallery(path) as opened:
+    return shutil.copy(_enrolled, tmp_path / "gallery")
+
+
+@pytest.fixture
+def gallery(address, monkeypatch):
+    """Five people with one photo each. It is the command line's default gallery too."""
+    monkeypatch.setenv("FACENIS_GALLERY", address)
+    with Gallery(address) as opened:
         yield opened
 
 

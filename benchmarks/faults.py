@@ -113,7 +113,7 @@ def kill_at_random(folder: Path, kills: int, operations: tuple[str, ...] = OPERA
     return runs
 
 
-def crowd_member(role: str, path: Path, number: int, seconds: float) -> None:
+def crowd_member(role: str, path: str, number: int, seconds: float) -> None:
     """In the child: enrol or identify, once and until the time is up. Prints how often."""
     deadline, count = time.monotonic() + seconds, 0
     with Gallery(path) as gallery:
@@ -130,9 +130,9 @@ def crowd_member(role: str, path: Path, number: int, seconds: float) -> None:
     print(count)
 
 
-def crowd(folder: Path, each: int, seconds: float) -> dict[str, int]:
+def crowd(path: Path | str, each: int, seconds: float) -> dict[str, int]:
     """`each` writers and as many readers at once. Raises `AssertionError` on any failure."""
-    path, done = folder / "crowded.db", {"write": 0, "read": 0}
+    done = {"write": 0, "read": 0}
     with Gallery(path, create=True, pipeline="nis") as gallery:
         gallery.enroll("Ana", photo_of("Ana", "even"))
         children = [(role, spawn(role, path, n, seconds)) for role in done for n in range(each)]
@@ -152,11 +152,13 @@ def main() -> None:
         case [operation, path]:
             operate(operation, Path(path))
         case [role, path, number, seconds]:
-            crowd_member(role, Path(path), int(number), float(seconds))
+            crowd_member(role, path, int(number), float(seconds))
         case _:
             with tempfile.TemporaryDirectory() as folder:
                 print(f"100 kills in {kill_at_random(Path(folder), 100)} runs: nothing lost")
-                print("4 writers and 4 readers for 60 s:", json.dumps(crowd(Path(folder), 4, 60)))
+                print(
+                    "4 writers and 4 readers for 60 s:", json.dumps(crowd(f"{folder}/crowd", 4, 60))
+                )
 
 
 if __name__ == "__main__":

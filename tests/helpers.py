@@ -19,6 +19,8 @@ PEOPLE = ["Ana", "Bo", "Chen", "Dara", "Eli"]
 LIGHTS = ["even", "side-lit", "under-exposed", "backlit"]
 
 needs_faces = pytest.mark.skipif(not FACES.is_dir(), reason="the public face sets are not here")
+POSTGRESQL = os.environ.get("FACENIS_TEST_POSTGRESQL")
+needs_postgresql = pytest.mark.skipif(not POSTGRESQL, reason="FACENIS_TEST_POSTGRESQL is not set")
 
 
 @dataclass

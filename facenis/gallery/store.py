@@ -21,6 +21,15 @@ Founding: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
 """Gives the settings and model files of a new gallery."""
 
 
+def database_at(location: Location | None, *, create: bool) -> Database:
+    place = resolve(location)
+    return (
+        SqliteDatabase(place, create=create)
+        if isinstance(place, Path)
+        else PostgresqlDatabase(place)
+    )
+
+
 def is_vacant(location: Location | None) -> bool:
     """Whether there is no file there, or on a server no table."""
     place = resolve(location)
@@ -33,16 +42,11 @@ def is_vacant(location: Location | None) -> bool:
 class Store:
     def __init__(self, location: Location | None, *, founding: Founding | None = None) -> None:
         """With `founding`, a gallery is created where there is none."""
-        place = resolve(location)
-        self.path = place if isinstance(place, Path) else None
         # Asked before the file is made, so that a bad pipeline leaves nothing behind.
-        if founding and self.path and not self.path.exists():
+        if founding and is_vacant(location):
             founding()
-        self.database: Database = (
-            SqliteDatabase(place, create=founding is not None)
-            if isinstance(place, Path)
-            else PostgresqlDatabase(place)
-        )
+        self.database = database_at(location, create=founding is not None)
+        self.path = self.database.path if isinstance(self.database, SqliteDatabase) else None
         self.created = False
         try:
             self._bring_up_to_date(founding)

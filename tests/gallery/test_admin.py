@@ -11,6 +11,7 @@ from PIL import ImageOps
 
 from facenis import Gallery, GalleryError
 from facenis.demo import photo_of
+from facenis.gallery.blocks import unpack_block
 
 
 def named(gallery, person):
@@ -24,13 +25,17 @@ def pieces_of(gallery, name):
                WHERE name = ?"""
     with closing(sqlite3.connect(gallery.path)) as database:
         rows = database.execute(query, [name]).fetchall()
+        [(number,)] = database.execute("SELECT id FROM people WHERE name = ?", [name])
+        [(block,)] = database.execute("SELECT content FROM sketches")
+    strokes, signs, _ = unpack_block(block)[number]
     pieces = [
         blob[at : at + 24]
         for row in rows
         for blob in row[:3]
         for at in range(900, len(blob) - 900, 997)
     ]
-    return pieces + [row[3].encode() for row in rows]
+    telling = [piece for piece in pieces if len(set(piece)) > 8]  # anyone's photo has flat areas
+    return [*telling, strokes[300:324], signs[300:324]] + [row[3].encode() for row in rows]
 
 
 def everything_on_disk(gallery):
@@ -38,6 +43,7 @@ def everything_on_disk(gallery):
 
 
 @pytest.mark.parametrize("how", ["remove", "purge"])
+@pytest.mark.file_only
 def test_erasure_leaves_no_byte(gallery, how):
     gallery.enroll("Quillfeather", photo_of("stranger", "even"))
     pieces = pieces_of(gallery, "Quillfeather")
@@ -112,9 +118,9 @@ def test_show_advises_on_one_sided_light(gallery):
     assert gallery.profile("Finn").advice == ()
 
 
-def test_a_long_lived_reader_sees_what_others_do(gallery):
+def test_a_long_lived_reader_sees_what_others_do(gallery, address):
     assert named(gallery, "stranger") is None
-    with Gallery(gallery.path) as other:
+    with Gallery(address) as other:
         other.enroll("Finn", photo_of("stranger", "even"))
         assert named(gallery, "stranger") == "Finn"
         other.remove("Finn")
@@ -143,6 +149,7 @@ def test_audit_finds_a_mistaken_merge(gallery):
     assert [(finding.kind, finding.person) for finding in gallery.audit()] == [("two_people", "Bo")]
 
 
+@pytest.mark.file_only
 def test_a_merged_name_goes_from_file_names_too_and_an_expiry_is_announced(gallery, tmp_path):
     image("stranger").save(tmp_path / "quillfeather 1.png")
     gallery.enroll("Quillfeather", tmp_path / "quillfeather 1.png")
@@ -151,6 +158,7 @@ def test_a_merged_name_goes_from_file_names_too_and_an_expiry_is_announced(galle
     assert b"uillfeather" not in everything_on_disk(gallery)
 
 
+@pytest.mark.file_only
 def test_a_reader_follows_a_file_that_is_put_back_replaced_or_deleted(gallery, tmp_path):
     backup = shutil.copy(gallery.path, tmp_path / "backup")
     gallery.enroll("Finn", photo_of("stranger", "even"))
@@ -169,6 +177,7 @@ def test_a_reader_follows_a_file_that_is_put_back_replaced_or_deleted(gallery, t
         named(gallery, "Ana")
 
 
+@pytest.mark.file_only
 def test_walking_the_gallerys_own_folder_keeps_its_lock(gallery):
     attempt = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
     with gallery._store.writing():

@@ -8,19 +8,18 @@ from helpers import album, calibrate_for_good, run
 
 from facenis import Gallery, GalleryError
 from facenis.demo import photo_of
+from facenis.gallery.store import is_vacant
 
 
-def test_an_export_restores_whole_into_a_new_gallery(gallery, tmp_path):
+def test_an_export_restores_whole_into_a_new_gallery(gallery, vacant, tmp_path):
     gallery.rename("Ana", "../../=Ана")
     gallery.expire("Bo", date(2999, 1, 1))
     calibrate_for_good(gallery)
     assert run("gallery", "export", tmp_path / "all.zip").code == 0
     assert stat.S_IMODE((tmp_path / "all.zip").stat().st_mode) == 0o600
     assert not [name for name in zipfile.ZipFile(tmp_path / "all.zip").namelist() if "Ана" in name]
-    assert (
-        run("gallery", "restore", tmp_path / "all.zip", "--gallery", tmp_path / "new.db").code == 0
-    )
-    with Gallery(tmp_path / "new.db") as restored:
+    assert run("gallery", "restore", tmp_path / "all.zip", "--gallery", vacant).code == 0
+    with Gallery(vacant) as restored:
         photo = photo_of("Ana", "side-lit")
         assert restored.identify(photo) == gallery.identify(photo)
         assert restored.person("Bo").expires_on == date(2999, 1, 1)
@@ -30,16 +29,17 @@ def test_an_export_restores_whole_into_a_new_gallery(gallery, tmp_path):
         assert (restored.info().false_match_rate, restored.info().own_calibration) == (0.2, True)
 
 
-def test_restore_overwrites_a_person_only_when_told_to(gallery, tmp_path):
+def test_restore_overwrites_a_person_only_when_told_to(gallery, address, tmp_path):
     gallery.export(tmp_path / "ana.zip", person="Ana")
     gallery.enroll("Ana", photo_of("Ana", "backlit"))
     with pytest.raises(GalleryError, match="already enrolled: Ana"):
-        Gallery.restore(tmp_path / "ana.zip", gallery.path)
+        Gallery.restore(tmp_path / "ana.zip", address)
     assert gallery.person("Ana").samples == 2
-    assert Gallery.restore(tmp_path / "ana.zip", gallery.path, overwrite=True) == ["Ana"]
+    assert Gallery.restore(tmp_path / "ana.zip", address, overwrite=True) == ["Ana"]
     assert (gallery.person("Ana").samples, len(gallery.people())) == (1, 5)
 
 
+@pytest.mark.file_only
 def test_export_never_replaces_the_gallery(gallery):
     assert run("gallery", "export", gallery.path, "--yes").code == 2
     assert gallery.check() == []
@@ -64,7 +64,9 @@ SPOILERS = {
 
 
 @pytest.mark.parametrize("spoiler", SPOILERS)
-def test_a_damaged_or_hostile_export_is_refused_and_writes_nothing(gallery, tmp_path, spoiler):
+def test_a_damaged_or_hostile_export_is_refused_and_writes_nothing(
+    gallery, address, vacant, tmp_path, spoiler
+):
     good, bad = tmp_path / "good.zip", tmp_path / "bad.zip"
     gallery.export(good)
     if spoil := SPOILERS[spoiler]:
@@ -79,10 +81,11 @@ def test_a_damaged_or_hostile_export_is_refused_and_writes_nothing(gallery, tmp_
     else:
         bad.write_bytes(good.read_bytes()[:-500])
     files, people = set(tmp_path.rglob("*")), gallery.people()
-    for destination in (gallery.path, tmp_path / "new.db"):
+    for destination in (address, vacant):
         with pytest.raises(GalleryError, match="not a sound export"):
             Gallery.restore(bad, destination, overwrite=True)
     assert (set(tmp_path.rglob("*")), gallery.people()) == (files, people)
+    assert is_vacant(vacant)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ def test_a_kill_at_any_moment_loses_nothing(tmp_path):
     assert faults.kill_at_random(tmp_path, kills) >= kills
 
 
-def test_writers_and_readers_work_at_once(tmp_path):
-    assert min(faults.crowd(tmp_path, each=2, seconds=1.5).values()) >= 2
+def test_writers_and_readers_work_at_once(vacant):
+    assert min(faults.crowd(vacant, each=2, seconds=1.5).values()) >= 2
 
 
 def test_a_full_disk_leaves_what_was_reported_stored(tmp_path):
