@@ -2,7 +2,10 @@
 
 import argparse
 from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
 from pathlib import Path
+
+from PIL import Image, ImageOps
 
 from facenis.evaluation import Protocol, Rate, read_protocol
 from training.calibration import unseen_protocol
@@ -22,6 +25,13 @@ def design_half(path: Path) -> set[str]:
     """Every other person, by name. Design choices were tried on these."""
     protocol = read_protocol(path)
     return set(sorted({shot.person for shot in protocol.enrolled + protocol.probes})[::2])
+
+
+def resized(paths: list[str], folder: Path, size: tuple[int, int], count: int) -> Path:
+    folder.mkdir()
+    for number, path in enumerate(islice(cycle(paths), count)):
+        ImageOps.fit(Image.open(path), size).save(folder / f"{number}.jpg", quality=92)
+    return folder
 
 
 def percent(rate: Rate | None) -> str:

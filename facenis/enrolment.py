@@ -16,10 +16,10 @@ from facenis.gallery.records import Person, Sample
 from facenis.gallery.transactions import Reader, Writer
 from facenis.identification import NO_FACE, Query, path_given
 from facenis.names import clean_name, folded, name_key
+from facenis.newcomers import Newcomers
 from facenis.photos import PhotoSource
 from facenis.pipeline import Pipeline
 from facenis.rebuilding import refit
-from facenis.newcomers import Newcomers
 from facenis.results import Enrolment, EnrolmentStatus
 from facenis.sightings import too_many
 from facenis.templates import Features

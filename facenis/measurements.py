@@ -23,6 +23,7 @@ CONDITIONS = (
 """What moves strangers' raw scores up or down. The first five are the face's own."""
 
 CROPPED, COARSE, UNEVEN, HIDDEN = map(CONDITIONS.index, ("cropped", "coarse", "uneven", "hidden"))
+BOTH_UNEVEN = CONDITIONS.index("both_uneven")
 
 
 def conditions_of(face: Face) -> Floats:

@@ -10,9 +10,9 @@ from facenis.errors import PhotoError
 from facenis.identification import Query
 from facenis.pipeline import Pipeline
 from facenis.sightings import FaceChoice
+from facenis.video.likeness import Grade, likenesses
 from facenis.video.sources import Source
 from facenis.video.tracks import Glimpse, quality, resemblance
-from facenis.video.visits import SAME_FACE
 from facenis.video.watching import glimpses_in
 
 _PORTRAITS = 4
@@ -78,8 +78,7 @@ def _are_of_one_person(pipeline: Pipeline, glimpses: list[Glimpse]) -> bool:
     """Each must be linked to the best by a chain of clear likenesses."""
     policy, linked, rest = Policy(pipeline.calibration), glimpses[:1], glimpses[1:]
     for glimpse in linked:
-        if rest:
-            scores = policy.scores(pipeline.measure(glimpse.features, [g.template for g in rest]))
-            linked += [g for g, score in zip(rest, scores, strict=True) if score >= SAME_FACE]
-            rest = [g for g in rest if g not in linked]
+        like = likenesses(pipeline, policy, glimpse.features, [other.template for other in rest])
+        linked += [other for other in rest if like[other.template].grade is Grade.CERTAIN]
+        rest = [other for other in rest if other not in linked]
     return not rest

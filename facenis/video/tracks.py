@@ -7,13 +7,15 @@ from datetime import datetime
 import numpy as np
 
 from facenis.boxes import Box
+from facenis.decision import Decision
 from facenis.measurements import COARSE, HIDDEN, UNEVEN
 from facenis.nis.normalization import unit_length
+from facenis.results import Visit
 from facenis.templates import Features, Template
 
 _VIEWS_KEPT = 5
 _FRAMES_IN_A_VIEW = 12
-_SAME_VIEW = 0.5
+_SAME_VIEW = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +35,38 @@ class View:
 
     glimpses: list[Glimpse]
     frames_judged: int = 0
+    share: float = 0
+    """Of the false-match rate, once it has been judged."""
 
     @property
     def features(self) -> Features:
         return pooled([glimpse.features for glimpse in self.glimpses])
 
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    glimpse: Glimpse
+
     @property
-    def has_news(self) -> bool:
-        return len(self.glimpses) >= max(4 * self.frames_judged, 1)
+    def favourite(self) -> str | None:
+        return self.decision.candidates[0].person if self.decision.candidates else None
+
+    @property
+    def score(self) -> float:
+        return self.decision.candidates[0].score if self.decision.candidates else -np.inf
+
+    def visit(self) -> Visit:
+        clock = self.glimpse.clock
+        return Visit(
+            time=round(self.glimpse.time, 3),
+            clock=clock.isoformat(timespec="milliseconds") if clock else None,
+            status=self.decision.status,
+            person=self.decision.person,
+            score=self.score if self.favourite else None,
+            box=self.glimpse.box,
+            reason=self.decision.reason,
+        )
 
 
 @dataclass(eq=False)
@@ -48,13 +74,24 @@ class Track:
     first: Glimpse
     last: Glimpse
     views: list[View] = field(default_factory=list)
-    person: str | None = None
+    seen: float = 0
+    """For how many seconds."""
+    verdict: Verdict | None = None
+    """The best so far."""
     is_given_up: bool = False
     anchors: list[Template] = field(default_factory=list)
     """What a face must be like to carry on `person`'s name."""
 
     @property
-    def likenesses(self) -> list[Template]:
+    def person(self) -> str | None:
+        return self.verdict.decision.person if self.verdict else None
+
+    @property
+    def news(self) -> list[View]:
+        return [view for view in self.views if len(view.glimpses) >= 4 * view.frames_judged]
+
+    @property
+    def templates(self) -> list[Template]:
         return [self.last.template, *(v.glimpses[0].template for v in self.views), *self.anchors]
 
     def add(self, glimpse: Glimpse) -> None:

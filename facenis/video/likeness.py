@@ -1,0 +1,44 @@
+"""Whether a face is one that was seen a moment ago."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from facenis.decision import Policy
+from facenis.measurements import BOTH_UNEVEN, UNEVEN
+from facenis.pipeline import Pipeline
+from facenis.templates import Features, Template
+
+# In points of score.
+_POSSIBLE, _CERTAIN = 2.0, 4.0
+_SHARED_SHADOWS = 8.0  # what two people in the same hard light can get from its shadows alone
+_LOST_IN_SHADOW = 2.0  # what one person can lose when the light changes
+
+
+class Grade(IntEnum):
+    ANOTHER = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+class Likeness(NamedTuple):
+    grade: Grade
+    score: float
+
+
+def likenesses(
+    pipeline: Pipeline, policy: Policy, face: Features, among: Sequence[Template]
+) -> dict[Template, Likeness]:
+    if not among:
+        return {}
+    measurements = pipeline.measure(face, among)
+    scores, both = policy.scores(measurements), measurements.conditions[:, BOTH_UNEVEN]
+    either = np.maximum(face.conditions[UNEVEN], [t.worst_conditions[UNEVEN] for t in among])
+    proofs = scores - _SHARED_SHADOWS * np.minimum(3 * both, 1)
+    excuses = _LOST_IN_SHADOW * np.minimum(3 * either, 1)
+    tests = [scores + excuses >= _POSSIBLE, proofs + excuses >= _CERTAIN, proofs >= _CERTAIN]
+    grades = map(Grade, np.sum(tests, axis=0))
+    return dict(zip(among, map(Likeness, grades, scores.tolist()), strict=True))

@@ -1,0 +1,107 @@
+"""A network camera on loopback, which sends Motion JPEG."""
+
+import http.server
+import json
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from datetime import datetime
+
+import cv2
+import numpy as np
+import pytest
+from helpers import run
+
+from facenis.demo import photo_of
+from facenis.video.sources import Source
+
+
+class Camera(http.server.ThreadingHTTPServer):
+    """Shows `picture()` until that is None, and then hangs up."""
+
+    sent = connections = 0
+
+    def show(self, person):
+        self.picture = photo_of(person, "even").read_bytes
+
+
+class Stream(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.connections += 1
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with suppress(OSError):
+            while picture := self.server.picture():
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}"
+                self.wfile.write(f"{head}\r\n\r\n".encode() + picture + b"\r\n")
+                self.server.sent += 1
+                time.sleep(0.01)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def camera(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Camera(("127.0.0.1", 0), Stream) as server:
+        server.url = f"http://door:hunter2@127.0.0.1:{server.server_port}/live"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.picture = lambda: None
+        server.shutdown()
+
+
+def test_it_reconnects_sees_gallery_changes_and_stops_cleanly(gallery, camera, tmp_path):
+    camera.show("Ana")
+    options = ["--format", "jsonl", "--annotate", tmp_path / "out.mp4"]
+    command = [sys.executable, "-m", "facenis", "watch", camera.url, *options]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as child:
+        try:
+            first = json.loads(child.stdout.readline())
+            camera.picture = lambda: None
+            said = child.stderr.readline()
+            gallery.enroll("Finn", photo_of("stranger", "side-lit"))
+            camera.show("stranger")
+            second = json.loads(child.stdout.readline())
+        finally:
+            child.send_signal(signal.SIGTERM)
+        said += child.stderr.read()
+    assert (first["person"], second["person"], child.returncode) == ("Ana", "Finn", 0)
+    assert datetime.fromisoformat(first["clock"]) < datetime.fromisoformat(second["clock"])
+    assert ("reconnecting" in said, "Reconnected" in said, "hunter2" in said) == (True, True, False)
+    assert len(list(Source(tmp_path / "out.mp4").frames())) > 2
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_not_the_next(camera):
+    def numbered():
+        return cv2.imencode(".jpg", np.full((48, 64), camera.sent % 256, np.uint8))[1].tobytes()
+
+    camera.picture = numbered
+    with closing(Source(camera.url).frames()) as frames:
+        numbers = (int(frame.pixels[0, 0, 0]) for frame in frames if frame.pixels is not None)
+        first, sent = next(numbers), camera.sent
+        while camera.sent < sent + 60:
+            time.sleep(0.01)
+        assert (next(numbers) - first) % 256 > 20
+
+
+@pytest.mark.usefixtures("gallery")
+def test_a_camera_that_never_answered_is_an_error_without_its_password():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{deaf.getsockname()[1]}"
+        for url in (f"rtsp://door:hunter2@{host}/live", f"http://{host}/live?pwd=hunter2"):
+            done = run("watch", url, env={"no_proxy": "127.0.0.1"})
+            assert (done.code, "does not answer" in done.err, "hunter2" in done.err) == (
+                2,
+                True,
+                False,
+            )
