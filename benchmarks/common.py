@@ -1,6 +1,10 @@
 """What the benchmarks share."""
 
 import argparse
+import statistics
+import subprocess
+import sys
+import time
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
@@ -9,6 +13,16 @@ from PIL import Image, ImageOps
 
 from facenis.evaluation import Protocol, Rate, read_protocol
 from training.calibration import unseen_protocol
+
+FACENIS = Path(sys.executable).with_name("facenis")
+
+
+def people_and_protocols(description: str | None) -> tuple[Path, list[Path]]:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("people", type=Path, help="thousands of people, with a folder for each")
+    parser.add_argument("protocols", type=Path, nargs="+", help="protocol CSV files")
+    arguments = parser.parse_args()
+    return arguments.people.resolve(), [path.resolve() for path in arguments.protocols]
 
 
 def protocol_paths(description: str | None) -> list[Path]:
@@ -32,6 +46,19 @@ def resized(paths: list[str], folder: Path, size: tuple[int, int], count: int) -
     for number, path in enumerate(islice(cycle(paths), count)):
         ImageOps.fit(Image.open(path), size).save(folder / f"{number}.jpg", quality=92)
     return folder
+
+
+def seconds(command: list, *, runs: int = 3, before=lambda: None) -> float:
+    """The median for the whole process. Its status may be 1, if a photo was refused."""
+    times = []
+    for _ in range(runs):
+        before()
+        start = time.perf_counter()
+        done = subprocess.run(list(map(str, command)), capture_output=True, check=False)
+        times.append(time.perf_counter() - start)
+        assert done.returncode in (0, 1), done.stderr
+        assert b"Traceback" not in done.stderr, done.stderr
+    return statistics.median(times)
 
 
 def percent(rate: Rate | None) -> str:

@@ -20,6 +20,8 @@ PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 """A path, a file's bytes, a PIL image, or an array: (height, width) grey, or RGB or RGBA."""
 
 MOST_PIXELS = 200_000_000
+MODEST_PIXELS = 2_100_000
+"""Two megapixels, which take in 1920×1080."""
 
 # Named, so that no file can reach a Pillow plugin that runs a program, as EPS does.
 _FORMATS = ["JPEG", "PNG", "PPM", "GIF", "BMP", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000"]
@@ -130,7 +132,7 @@ def _decode(file: IO[bytes], whole: bool) -> Photo:
         return _from_pixels(pixels, whole)
 
     size = image.size
-    if not whole and (factor := max(size) // _LARGE_SIDE) > 1:
+    if not whole and (factor := _reduction(*size)) > 1:
         image.draft(None, (max(size[0] // factor, 1), max(size[1] // factor, 1)))
     ImageOps.exif_transpose(image, in_place=True)
     turned = (image.width > image.height) != (size[0] > size[1])
@@ -175,11 +177,15 @@ def _check_size(width: int, height: int) -> None:
         raise PhotoError("the image has no pixels")
 
 
+def _reduction(width: int, height: int) -> int:
+    return max(width, height) // _LARGE_SIDE if width * height > MODEST_PIXELS else 1
+
+
 def _from_pixels(pixels: Array, whole: bool) -> Photo:
     height, width = pixels.shape[:2]
     if pixels.dtype != np.uint8:
         pixels = _spread_over_16_bits(pixels)
-    if not whole and (factor := max(width, height) // _LARGE_SIDE) > 1:
+    if not whole and (factor := _reduction(width, height)) > 1:
         size = max(width // factor, 1), max(height // factor, 1)
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return Photo(np.ascontiguousarray(pixels), (width, height))

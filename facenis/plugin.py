@@ -7,6 +7,7 @@ from facenis.nis import Eigenspace
 from facenis.stages.files import ModelFile
 from facenis.stages.network import Network
 from facenis.stages.protocols import (
+    AdjustableDetector,
     Aligner,
     Alignment,
     Corrector,
@@ -17,6 +18,7 @@ from facenis.stages.protocols import (
 )
 
 __all__ = [
+    "AdjustableDetector",
     "Aligner",
     "Alignment",
     "Box",

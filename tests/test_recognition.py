@@ -3,10 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-from helpers import LIGHTS, PEOPLE, cropped, image, side_by_side
+from helpers import LIGHTS, PEOPLE, cropped, image, run, side_by_side
+from PIL import Image, ImageOps
 
-from facenis import Gallery, InputError, PhotoError, UnknownPersonError
+from facenis import Gallery, InputError, PhotoError, Pipeline, UnknownPersonError
 from facenis.demo import photo_of
+from facenis.photos import load_photo
 
 
 @pytest.mark.parametrize("light", LIGHTS[1:])
@@ -149,3 +151,26 @@ def test_the_other_presets_run_the_whole_path(gallery, pipeline):
     light = "even" if pipeline == "paper" else "side-lit"
     assert [gallery.identify(photo_of(person, light))[0].person for person in PEOPLE] == PEOPLE
     assert gallery.identify(photo_of("stranger", "side-lit"))[0].person is None
+
+
+def in_frame(size, face_width):
+    """Ana, with a face of this width, in a frame of this size."""
+    picture, frame = image("Ana"), Image.new("RGB", size)
+    [whole] = Pipeline("nis").find_faces(load_photo(picture))
+    frame.paste(ImageOps.scale(picture, face_width / whole.box.width), (200, 100))
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("size", "width"),
+    [((640, 480), 46), ((1920, 1080), 64), ((4000, 500), 64), ((4000, 3000), 160)],
+)
+def test_the_smallest_promised_face_is_found(gallery, size, width):
+    assert [result.person for result in gallery.identify(in_frame(size, width))] == ["Ana"]
+
+
+def test_a_smaller_one_is_found_on_request(gallery, tmp_path):
+    in_frame((4000, 1000), 60).save(tmp_path / "far.jpg", quality=95)
+    assert gallery.identify(tmp_path / "far.jpg")[0].status == "no_face"
+    done = run("identify", tmp_path / "far.jpg", "--smallest-face", 56, "--format", "jsonl")
+    assert done.lines[0]["person"] == "Ana"

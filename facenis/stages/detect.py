@@ -11,6 +11,7 @@ import numpy as np
 from facenis import bundled
 from facenis.arrays import Floats
 from facenis.boxes import Box, without_overlaps
+from facenis.photos import MODEST_PIXELS
 from facenis.stages.network import Network
 from facenis.stages.tone import tone_map
 
@@ -26,7 +27,9 @@ _HOG_SIDE = 72
 
 def default_smallest_face(shape: tuple[int, ...]) -> float:
     """46 px at 640×480, 64 px up to about two megapixels, then 1/25 of the long side."""
-    return max(min(max(shape) / 14, 64), max(shape) / 25, 24)
+    if math.prod(shape) > MODEST_PIXELS:
+        return max(shape) / 25
+    return min(max(max(shape) / 14, 24), 64)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ export async function enrol(photos) {
     const thumbnail = element("img", { alt: "" });
     const text = element("div", {}, `${photo.name}…`);
     $("#enrolments").prepend(element("li", {}, thumbnail, text));
-    showFile(thumbnail, photo);
+    showFile(thumbnail, photo).then((isShown) => (thumbnail.style.opacity = Number(isShown)));
     await offer(text, { person, photo });
   }
 }

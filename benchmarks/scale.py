@@ -1,0 +1,174 @@
+"""A gallery of 100,000 made-up people beside one of 100: its speed, and what the shortlist loses.
+
+The crowd is mixed from the training people and from each protocol's design half. The other half is
+enrolled among them, a protocol at a time, and scored. The last protocol, of whole photos, is also
+timed. Each large gallery takes 7 GB, in the folder that SCALE_GALLERIES names if it is to be kept.
+"""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks import crowds
+from benchmarks.common import (
+    FACENIS,
+    design_half,
+    people_and_protocols,
+    print_table,
+    resized,
+    seconds,
+)
+from facenis import Gallery, Pipeline
+from facenis.evaluation import Protocol
+from facenis.evaluation.protocol import Shot
+from facenis.identification import Query
+from facenis.measurements import is_clear
+from facenis.snapshot import Snapshot
+from facenis.templates import Features
+from facenis.workers import ordered_map, without_inner_threads
+from training.calibration import Describer, unseen_protocol
+from training.photos import training_paths
+
+_SMALL, _LARGE = 100, 100_000
+_MOST_CHECKED = 12
+
+
+def found(describe: Describer, shots, **options) -> list[tuple[Shot, Features]]:
+    pairs = zip(shots, describe(shots, **options), strict=True)
+    return [(shot, features) for shot, features in pairs if isinstance(features, Features)]
+
+
+def donors(describe: Describer, people: Path, protocols: list[Protocol], scored: set[str]):
+    """Pools, of which the training people's is every other one."""
+    common = [f for _, f in found(describe, [Shot(str(p), "") for p in training_paths(people)])]
+    for protocol in protocols:
+        enrolled, probes = (
+            [s for s in part if s.person not in scored]
+            for part in (protocol.enrolled, protocol.probes)
+        )
+        clear = [f for _, f in found(describe, probes[:: len(probes) // 100 + 1]) if is_clear(f)]
+        yield common
+        yield [f for _, f in found(describe, enrolled)] + clear
+
+
+@contextmanager
+def among_them(gallery: Gallery, describe: Describer, shots: list[Shot]) -> Iterator[set[str]]:
+    albums = defaultdict(list)
+    for shot, features in found(describe, shots, to_enrol=True):
+        albums[shot.person].append(features)
+    crowds.store(gallery, albums)
+    try:
+        yield set(albums)
+    finally:
+        with gallery._store.writing() as writer:
+            for name in albums:
+                writer.remove_person(writer.person(name).id)
+
+
+def unbeaten(gallery: Snapshot, claims: list[tuple[Features, float]]) -> list[float]:
+    """The exhaustive search: the scores that no made-up person reaches with that face."""
+    with gallery.reading() as reader:
+        crowd = [person.id for person in reader.people() if person.name.startswith("mixed ")]
+    for start in range(0, len(crowd), 500):
+        if claims:
+            some = list(gallery.templates_of(crowd[start : start + 500]).values())
+            scores = (gallery.policy().scores(gallery.pipeline.measure(f, some)) for f, _ in claims)
+            claims = [c for c, theirs in zip(claims, scores, strict=True) if c[1] > theirs.max()]
+    return [score for _, score in claims]
+
+
+def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[str]) -> list:
+    """A miss is put to the exhaustive search, or, where there are many, taken for a loss."""
+    gallery = opened._opened.engine.snapshot()
+    policy, hits, named, strangers, claims = gallery.policy(), 0, 0, [], []
+    decisions = list(ordered_map(lambda probe: gallery.search(probe[1], policy), probes, None))
+    for (shot, face), decision in zip(probes, decisions, strict=True):
+        best = decision.candidates[0]
+        if shot.person not in members:
+            strangers.append(bool(decision.person))
+        elif best.person == shot.person:
+            hits, named = hits + 1, named + bool(decision.person)
+        else:
+            own = policy.scores(
+                gallery.pipeline.measure(face, gallery.templates_named(shot.person))
+            )
+            claims += [(face, own[0])] * bool(own[0] > best.score)
+    is_checked = len(claims) <= _MOST_CHECKED
+    lost = unbeaten(gallery, claims) if is_checked else [score for _, score in claims]
+    lowest = min(decision.threshold for decision in decisions)
+    return [
+        len(probes) - len(strangers),
+        hits,
+        f"{'' if is_checked else '≤ '}{len(lost)}",
+        named,
+        sum(score >= lowest for score in lost),
+        f"{sum(strangers)} of {len(strangers)}" if strangers else "",
+    ]
+
+
+def timings(gallery: Gallery, shots: list[Shot], members: set[str], folder: Path) -> list[str]:
+    """Each photo is searched once, so only what a real run would have cached is."""
+    photos = resized([shot.path for shot in shots], folder, (640, 480), len(shots))
+    calls, searches = defaultdict(list), defaultdict(list)
+    gallery.warm_up()
+    snapshot = gallery._opened.engine.snapshot()
+    with without_inner_threads():
+        for number, shot in enumerate(shots):
+            photo = photos / f"{number}.jpg"
+            faces = Query(face="center").described(snapshot.pipeline, photo)
+            start = time.perf_counter()
+            if number % 2:
+                gallery.identify(photo, face="center")
+                calls[shot.person in members].append(time.perf_counter() - start)
+            elif faces:
+                snapshot.search(faces[0][1], snapshot.policy())
+                searches[shot.person in members].append(time.perf_counter() - start)
+    medians = [statistics.median(t[known]) for t in (calls, searches) for known in (True, False)]
+    command = [FACENIS, "identify", photos / "0.jpg", "--gallery", gallery.path]
+    peak = subprocess.run(["time", "--format=%M", *command], capture_output=True, check=True)
+    megabytes = int(peak.stderr.split()[-1]) / 1000
+    return [
+        *(f"{1000 * t:.1f}" for t in medians),
+        f"{seconds(command, runs=5):.2f}",
+        f"{megabytes:.0f}",
+    ]
+
+
+def main() -> None:
+    people, paths = people_and_protocols(__doc__)
+    protocols, faces, loss_rows, time_rows = list(map(unseen_protocol, paths)), {}, [], []
+    scored = {shot.person for protocol in protocols for shot in protocol.enrolled + protocol.probes}
+    scored -= {person for path in paths for person in design_half(path)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in ("fused", "nis"):
+            describe = Describer(Pipeline(name), faces)
+            crowd = crowds.mixed(list(donors(describe, people, protocols, scored)))
+            for size in (_SMALL, _LARGE):
+                path = Path(os.environ.get("SCALE_GALLERIES", scratch), f"{name} {size}")
+                crowds.fill(path, name, crowd, size)
+                with Gallery(path) as gallery:
+                    for protocol in protocols if size == _LARGE else protocols[-1:]:
+                        half = protocol.of_people(scored.__contains__)
+                        with among_them(gallery, describe, half.enrolled) as members:
+                            if protocol is protocols[-1]:
+                                folder = Path(scratch, f"photos {name} {size}")
+                                time_rows.append(
+                                    [name, size, *timings(gallery, half.probes, members, folder)]
+                                )
+                            if size == _LARGE:
+                                figures = losses(gallery, found(describe, half.probes), members)
+                                loss_rows.append([name, Path(protocol.name).stem, *figures])
+    heads = "pipeline,people,`identify` ms: enrolled,stranger,search alone ms: enrolled,stranger"
+    print_table([*heads.split(","), "one photo, whole process, s", "MB"], time_rows)
+    heads = "pipeline,protocol,probes,rank-1 hits,hits lost,named,names lost,strangers named"
+    print_table(heads.split(","), loss_rows)
+
+
+if __name__ == "__main__":
+    main()
