@@ -26,7 +26,7 @@ def nobody(frames: int) -> Iterator[np.ndarray]:
     return iter([np.full((*SIZE[::-1], 3), 40, np.uint8)] * frames)
 
 
-def visit(photos: Sequence[Path | str], frames: int, seed: int = 0) -> Iterator[np.ndarray]:
+def visit(photos: Sequence[Path | str], frames: int, seed: int) -> Iterator[np.ndarray]:
     """The photos in turn, `frames` each."""
     rng = np.random.default_rng(seed)
     for photo in photos:

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from facenis.errors import FacenisError, InputError
@@ -37,35 +37,35 @@ class Copier:
             return
         # Drawn on threads, but written in order, so that numbers go to the same photos each time.
         for results, picture in ordered_map(self._drawn, answers, workers):
-            try:
-                self._write(results, picture)
-            except (FacenisError, OSError) as error:
-                self.failures.append(f"{results[0].path}: {error}")
+            source = Path(results[0].path or "")
+            if self._annotated and picture:
+                with self._noting_failure(source):
+                    _place(picture, self._annotated / _annotated_name(source), like=source)
+            for person in dict.fromkeys(filter(None, (result.person for result in results))):
+                if self._sorted:
+                    with self._noting_failure(source):
+                        folder = _make_folder(self._sorted / folder_name(person))
+                        _place(source.read_bytes(), folder / source.name, like=source)
             yield results
 
-    def _drawn(self, results: list[Result]) -> tuple[list[Result], bytes | FacenisError | None]:
-        from facenis.pictures.marks import Mark, marked
-        from facenis.pictures.sheet import encoded
+    def _drawn(self, results: list[Result]) -> tuple[list[Result], bytes | None]:
+        if self._annotated and results[0].status != "error":
+            from facenis.pictures.marks import Mark, marked
+            from facenis.pictures.sheet import encoded
 
-        marks = [Mark(r.box, r.person, r.status) for r in results if r.box]
-        if not self._annotated or results[0].status == "error":
-            return results, None
+            source = Path(results[0].path or "")
+            marks = [Mark(r.box, r.person, r.status) for r in results if r.box]
+            with self._noting_failure(source):
+                picture = marked(load_photo(source, whole=True).pixels, marks)
+                return results, encoded(picture, _annotated_name(source).suffix.lower())
+        return results, None
+
+    @contextmanager
+    def _noting_failure(self, source: Path) -> Iterator[None]:
         try:
-            pixels = load_photo(results[0].path or "", whole=True).pixels
-        except FacenisError as error:
-            return results, error
-        return results, encoded(marked(pixels, marks), _annotated_name(results[0]).suffix.lower())
-
-    def _write(self, results: list[Result], picture: bytes | FacenisError | None) -> None:
-        source = Path(results[0].path or "")
-        if isinstance(picture, FacenisError):
-            raise picture
-        if self._annotated and picture:
-            _place(picture, self._annotated / _annotated_name(results[0]), like=source)
-        for person in {result.person for result in results if result.person}:
-            if self._sorted:
-                folder = _make_folder(self._sorted / folder_name(person))
-                _place(source.read_bytes(), folder / source.name, like=source)
+            yield
+        except (FacenisError, OSError) as error:
+            self.failures.append(f"{source}: {error}")
 
 
 def folder_name(person: str) -> str:
@@ -76,8 +76,8 @@ def folder_name(person: str) -> str:
     return f"{start} {hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
-def _annotated_name(result: Result) -> Path:
-    name = Path(Path(result.path or "").name)
+def _annotated_name(source: Path) -> Path:
+    name = Path(source.name)
     return name if name.suffix.lower() in (".jpg", ".jpeg", ".png") else Path(f"{name}.jpg")
 
 

@@ -79,7 +79,7 @@ class Engine:
             yield writer
 
     def _current(self) -> Snapshot | None:
-        """None while the sketches are missing, or are another model's."""
+        """None while any sketch is missing, or is another model's."""
         with self.store.reading() as reader:
             settings, old = reader.settings(), self._snapshot
             if old and (old.settings, old.day) == (settings, date.today()):
@@ -89,4 +89,5 @@ class Engine:
                 check_fingerprint(settings, self._pipeline)
             if settings.sketcher != settings_for(self._pipeline).sketcher:
                 return None
-            return take_snapshot(self.store, reader, self._pipeline, old)
+            snapshot = take_snapshot(self.store, reader, self._pipeline, old)
+            return snapshot if snapshot.is_all_sketched else None

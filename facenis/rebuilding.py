@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from facenis import packing, sketches
+from facenis.canonical import SIZE
 from facenis.errors import GalleryError
 from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.transactions import Reader, Writer
@@ -42,7 +43,7 @@ def redraw(writer: Writer, pipeline: Pipeline) -> None:
     writer.remove_sketches()
     if pipeline.can_shortlist:
         for person in writer.people():
-            writer.set_sketch(person.id, sketches.draw(_features(writer, person.id)))
+            writer.set_sketch(person.id, sketches.draw(_readable(writer, person.id)))
     writer.change_settings(sketcher=settings_for(pipeline).sketcher)
 
 
@@ -89,6 +90,16 @@ def rebuild(
 
 def _features(reader: Reader, person_id: int) -> Sequence[Features]:
     return [packing.unpack_features(content) for content in reader.features(person_id)]
+
+
+def _readable(reader: Reader, person_id: int) -> Sequence[Features]:
+    """A damaged sample must not stop searches, which do not otherwise read it."""
+    try:
+        return _features(reader, person_id)
+    except GalleryError:
+        template = packing.unpack_template(reader.template(person_id) or b"")
+        mean = template.eigenspace.mean.reshape(SIZE[::-1])
+        return [Features(mean, template.embedding, template.worst_conditions)]
 
 
 def _redone(sample: Sample, pipeline: Pipeline) -> Sample:

@@ -99,6 +99,11 @@ class Snapshot:
     def is_shortlisted(self) -> bool:
         return self.enrolled > EVERYONE_UP_TO and self.pipeline.can_shortlist
 
+    @property
+    def is_all_sketched(self) -> bool:
+        sketched = sum(len(block.people) for block in self._blocks.values())
+        return sketched == self.enrolled or not self.pipeline.can_shortlist
+
     def ranking(self, face: Features, *, without: Collection[int] = ()) -> Ranking:
         return Ranking(face, list(self._blocks.values()), without)
 
@@ -113,10 +118,11 @@ class Snapshot:
             return self._templates.load(reader, reader.people_numbered(person_ids))
 
     def templates_named(self, name: str) -> list[Template]:
-        """One, or none if that person has just been removed."""
+        """One, or none if that person has just been removed, or has expired."""
         with self.reading() as reader:
             person = reader.find(name)
-            return list(self._templates.load(reader, [person] if person else []).values())
+            current = [person] if person and not person.is_expired(self.day) else []
+            return list(self._templates.load(reader, current).values())
 
     def everyone(self) -> dict[Person, Template]:
         loaded_for, people = self._templates.everyone
@@ -143,12 +149,11 @@ def take_snapshot(
         (number, stamp): known.get((number, stamp)) or Block.unpack(reader.block(number) or b"")
         for number, stamp in reader.block_stamps().items()
     }
-    sketched = sum(len(block.people) for block in blocks.values())
     return Snapshot(
         pipeline,
         reader.settings(),
         today,
-        sketched or reader.count_people(),
+        reader.count_people(),
         reader.expired(today),
         store,
         old._templates if old else TemplateCache(),

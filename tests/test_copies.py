@@ -48,7 +48,10 @@ def test_copies_are_sorted_by_person_once_and_over_nothing(gallery, photos):
 def test_annotated_copies_mark_only_the_named_in_green_and_leave_the_original(photos):
     for folder, is_named in (("b", True), ("c", False)):
         original = (photos / folder / "same.png").read_bytes()
-        assert run("identify", photos / folder, "--annotate", photos / folder).code == 0
+        assert run("identify", photos / folder, "--annotate", photos / folder).code == 2
+        assert (
+            run("identify", photos / folder / "same.png", "--annotate", photos / folder).code == 0
+        )
         copy = np.asarray(Image.open(photos / folder / "same (2).png"))
         assert (copy == GREEN).all(axis=2).any() == is_named
         assert (photos / folder / "same.png").read_bytes() == original

@@ -11,7 +11,7 @@ from facenis.boxes import Box
 from facenis.cli import options
 from facenis.cli.options import Format, chosen_workers, face_choice, open_gallery
 from facenis.cli.output import Printer, counted, progress_bar, say
-from facenis.errors import PhotoError
+from facenis.errors import InputError, PhotoError
 from facenis.results import Result
 
 
@@ -39,6 +39,8 @@ def identify(
     from facenis.folders import PhotoFinder
     from facenis.workers import reporting
 
+    if annotate and annotate.is_dir() and annotate.resolve() in {Path(p).resolve() for p in paths}:
+        raise InputError(f"{annotate} is one of the inputs: annotate into another folder")
     finder, statuses = PhotoFinder(passing_over=filter(None, (annotate, copy_to))), Counter[str]()
     with (
         open_gallery(gallery, pipeline) as people,

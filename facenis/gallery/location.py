@@ -47,10 +47,6 @@ def _server(text: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         url = None
     # After a bare @ in a password, its rest would be taken for the host, and be shown.
-    if (
-        url is None
-        or text.count("@") > 1
-        or "password=" in f"{url.password} {url.host} {url.database}"
-    ):
+    if url is None or text.count("@") > 1 or "password=" in f"{url[1:6]}":
         raise GalleryError(f"the gallery's URL is not {_FORM}; in a password, write @ as %40")
     return url.set(drivername="postgresql+psycopg")

@@ -31,7 +31,10 @@ class Listener:
         bound, port = self._socket.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         self.is_loopback = address.is_loopback
-        name = "localhost" if address.is_unspecified else f"[{bound}]" if ":" in bound else bound
+        if address.is_unspecified:
+            # Not "localhost", whose other address another user could be listening on.
+            bound = "::1" if ":" in bound else "127.0.0.1"
+        name = f"[{bound}]" if ":" in bound else bound
         self.url = f"http://{name}:{port}"
 
     def serve(self, gallery: Gallery, token: str, workers: int | None) -> None:

@@ -18,6 +18,7 @@ from facenis.video.watching import glimpses_in
 _PORTRAITS = 4
 _CANDIDATES = 12
 _SECONDS_TO_APPEAR, _SECONDS_TO_POSE = 30, 5
+_MOST_OTHERS = 0.25  # a blurred frame or a passer-by is passed over
 _SAME_PICTURE = 0.6
 _WORSE_THAN_THE_BEST = 0.5
 
@@ -40,7 +41,7 @@ def take_portraits(
 ) -> list[Array]:
     """RGB frames from the five seconds after a face appears. Raises `PhotoError` if it changes."""
     pipeline, query = Pipeline("nis"), Query(face=face, smallest_face=smallest_face)
-    source, kept, was_crowded = Source(address), list[_Candidate](), False
+    source, sitting, was_crowded = Source(address), _Sitting(pipeline), False
     deadline = _SECONDS_TO_APPEAR if source.is_live else float("inf")
     with closing(source.frames()) as frames:
         for frame in frames:
@@ -52,16 +53,35 @@ def take_portraits(
                 continue
             was_crowded |= len(glimpses) > 1
             if len(glimpses) == 1 and frame.pixels is not None:
-                if not kept:
+                if not sitting.kept:
                     deadline = frame.time + _SECONDS_TO_POSE
-                kept = _with(kept, _Candidate(frame.pixels, glimpses[0]))
-    if not kept:
+                sitting.add(_Candidate(frame.pixels, glimpses[0]))
+    if not (kept := sitting.kept):
         seen = "several faces: choose with --face largest" if was_crowded else "no face"
         raise PhotoError(f"{source} showed {seen}")
-    good = [c for c in kept if c.quality >= kept[0].quality - _WORSE_THAN_THE_BEST]
-    if not _are_of_one_person(pipeline, [candidate.glimpse for candidate in good]):
+    if sitting.others > _MOST_OTHERS * sitting.frames:
         raise PhotoError(f"{source} seems to show more than one person, so nobody was enrolled")
+    good = [c for c in kept if c.quality >= kept[0].quality - _WORSE_THAN_THE_BEST]
     return [candidate.pixels for candidate in good[:_PORTRAITS]]
+
+
+class _Sitting:
+    """Keeps only frames that a chain of certain likenesses links to the first face."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._last = pipeline, list[_Candidate]()
+        self.kept: list[_Candidate] = []
+        self.frames = self.others = 0
+
+    def add(self, new: _Candidate) -> None:
+        known = [candidate.glimpse.template for candidate in self.kept + self._last]
+        policy = Policy(self._pipeline.calibration)
+        like = likenesses(self._pipeline, policy, new.glimpse.features, known)
+        self.frames += 1
+        if like and max(like.values()).grade < Grade.CERTAIN:
+            self.others += 1
+        else:
+            self.kept, self._last = _with(self.kept, new), [new]
 
 
 def _with(kept: list[_Candidate], new: _Candidate) -> list[_Candidate]:
@@ -72,13 +92,3 @@ def _with(kept: list[_Candidate], new: _Candidate) -> list[_Candidate]:
         return kept
     rest = [candidate for candidate in kept if candidate not in twins]
     return sorted([*rest, new], key=lambda candidate: -candidate.quality)[:_CANDIDATES]
-
-
-def _are_of_one_person(pipeline: Pipeline, glimpses: list[Glimpse]) -> bool:
-    """Each must be linked to the best by a chain of clear likenesses."""
-    policy, linked, rest = Policy(pipeline.calibration), glimpses[:1], glimpses[1:]
-    for glimpse in linked:
-        like = likenesses(pipeline, policy, glimpse.features, [other.template for other in rest])
-        linked += [other for other in rest if like[other.template].grade is Grade.CERTAIN]
-        rest = [other for other in rest if other not in linked]
-    return not rest

@@ -52,6 +52,10 @@ class Source:
             # Absolute, so that FFmpeg takes no part of the name for a protocol.
             self._address = self.path = os.path.abspath(text)
             self._name, self._is_camera = text, False
+        elif re.search(r":.*@", text):
+            raise VideoError(
+                "there is no such video; a stream's URL starts with rtsp:// or http://"
+            )
         else:
             problem = "it is a folder" if os.path.isdir(text) else "there is no such file"
             raise VideoError(f"cannot open the video {text}: {problem}")

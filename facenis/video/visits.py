@@ -15,7 +15,7 @@ from facenis.templates import Features, Template
 from facenis.video.judging import Chances, judge
 from facenis.video.likeness import Grade, Likeness, likenesses
 from facenis.video.timing import Timing
-from facenis.video.tracks import Glimpse, Track
+from facenis.video.tracks import Glimpse, Track, View
 
 # In seconds.
 _FIRST_LOOK, _BETWEEN_LOOKS = 0.06, 0.25
@@ -51,12 +51,14 @@ class Doorkeeper:
 
     def __init__(self, timing: Timing, false_match_rate: float | None, frame_seconds: float):
         self._timing, self._rate = timing, false_match_rate
-        self._time = -frame_seconds
+        self._time, self._stamp = -frame_seconds, 0
         self._stays: list[_Stay] = []
 
     def see(self, gallery: Snapshot, time: float, glimpses: Sequence[Glimpse]) -> list[Visit]:
         """Take in one frame, and return what has been decided."""
         passed, self._time = min(time - self._time, self._timing.gap), time
+        if gallery.settings.stamp != self._stamp:
+            self._reconsider(gallery)
         placed, visits = self._place(gallery, glimpses), list[Visit]()
         for stay in list(self._stays):
             gap = self._timing.gap / (2 if stay.is_replaced else 1)
@@ -81,6 +83,15 @@ class Doorkeeper:
         if track and track.verdict and (track.person or track.is_given_up):
             return track.person, track.verdict.decision.status
         return None, ""
+
+    def _reconsider(self, gallery: Snapshot) -> None:
+        """The gallery has changed: look again at the undecided, and forget names that are gone."""
+        self._stamp = gallery.settings.stamp
+        for track in (track for stay in self._stays for track in stay.tracks):
+            if track.person and not gallery.templates_named(track.person):
+                track.verdict, track.is_given_up = None, True
+            elif not (track.person or track.is_given_up):
+                track.views = [View(view.glimpses) for view in track.views]
 
     def _place(self, gallery: Snapshot, glimpses: Sequence[Glimpse]) -> list[tuple[_Stay, Track]]:
         """Each face's stay and track. A stay has one face in a frame."""
@@ -110,9 +121,6 @@ class Doorkeeper:
         stay = _Stay(next_look=glimpse.time + _FIRST_LOOK)
         for other in self._displaced(glimpse):
             other.is_replaced = True
-            if not other.person:
-                # A stranger who keeps being lost and found must not get fresh chances each time.
-                stay.chances = other.chances
         self._stays.append(stay)
         return stay
 
@@ -137,7 +145,8 @@ class Doorkeeper:
             stay.person, stay.is_answered = name, True
         elif not is_clear(verdict.glimpse.features):
             # Whoever has just been named, seen worse.
-            stay.is_answered |= any(_favours(track, other.person) for other in self._stays)
+            absent = (other for other in self._stays if other.last.time < track.last.time)
+            stay.is_answered |= any(_favours(track, other.person) for other in absent)
 
     def _part_from_others(self, gallery: Snapshot, stay: _Stay, named: Track) -> Iterator[Visit]:
         """Now that there is a name, tell who came before: the same person, or someone else."""
@@ -149,10 +158,9 @@ class Doorkeeper:
             return max(max(like.values()) for like in likes).grade >= Grade.LIKELY
 
         before = [other for other in self._displaced(named.first) if not other.is_answered]
+        self._stays = [other for other in self._stays if other is stay or other not in before]
         for other in dict.fromkeys([*before, stay]):
             strangers = [track for track in other.tracks if not is_same(track)]
-            if other is not stay:
-                self._stays.remove(other)
             if strangers and not other.is_answered:
                 stay.tracks = [track for track in stay.tracks if track not in strangers]
                 yield from self._give_up(gallery, _Stay(strangers, other.chances))

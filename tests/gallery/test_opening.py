@@ -36,6 +36,7 @@ def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, addr
     calibrate_for_good(gallery)
     before = gallery.identify(photo_of("Ana", "side-lit"))
     for undoing in [
+        "UPDATE samples SET features = crop WHERE id = 3",
         "DROP TABLE sketches",
         "DROP INDEX ix_people_expires_on",
         "ALTER TABLE settings DROP COLUMN sketcher",
@@ -47,7 +48,11 @@ def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, addr
         assert (
             older.identify(photo_of("Ana", "side-lit"))[0].candidates[0] == before[0].candidates[0]
         )
-        assert (older.info().own_calibration, older.check()) == (True, [])
+        assert older.identify(photo_of("Chen", "side-lit"))[0].person == "Chen"
+        assert (older.info().own_calibration, [fault[:4] for fault in older.check()]) == (
+            True,
+            ["Chen"],
+        )
     assert execute(address, "SELECT count(*) FROM sketches") == 1
 
 
@@ -136,6 +141,13 @@ def test_check_notices_changed_bytes(gallery, address, table, column):
     execute(address, f"UPDATE {table} SET {column} = :blob WHERE person_id = 2", blob=spoilt)
     done = run("gallery", "check")
     assert (done.code, "Bo: " in done.out) == (1, True)
+
+
+def test_missing_sketches_are_drawn_again(gallery, address):
+    execute(address, "DELETE FROM sketches")
+    assert "out of step" in gallery.check()[0]
+    assert "enrolled as Bo" in gallery.enroll("Zed", photo_of("Bo", "side-lit"))[0].reason
+    assert gallery.check() == []
 
 
 def test_a_damaged_index_is_reported_and_stops_no_erasure(gallery, address):

@@ -49,6 +49,8 @@ def test_a_wrong_password_is_named_as_the_cause_but_not_shown(on_server):
         "postgresql://ana:hun@hunter2@{host}/people",
         "postgresql://ana@{host}/people?password=hunter2",
         "postgresql://{host}/people?password=hun@hunter2",
+        "postgresql://{host}?dbname=people&password=hun@hunter2",
+        "postgresql://?password=hunter2@{host}",
         "postgresql://ana:hunter2/people",
         "postgresql:/ana:hunter2@{host}/people",
         "mysql://ana:hunter2@{host}/people",

@@ -57,7 +57,7 @@ def camera(monkeypatch):
         server.shutdown()
 
 
-def test_it_reconnects_sees_gallery_changes_and_stops_cleanly(gallery, camera, tmp_path):
+def test_it_outlasts_the_camera_and_the_gallery_and_stops_cleanly(gallery, camera, tmp_path):
     camera.show("Ana")
     options = ["--format", "jsonl", "--annotate", tmp_path / "out.mp4"]
     command = [sys.executable, "-m", "facenis", "watch", camera.url, *options]
@@ -68,6 +68,9 @@ def test_it_reconnects_sees_gallery_changes_and_stops_cleanly(gallery, camera, t
             first = json.loads(child.stdout.readline())
             camera.picture = lambda: None
             said = child.stderr.readline()
+            away = gallery.path.rename(tmp_path / "away")
+            said += child.stderr.readline()
+            away.rename(gallery.path)
             gallery.enroll("Finn", photo_of("stranger", "side-lit"))
             camera.show("stranger")
             second = json.loads(child.stdout.readline())
@@ -77,6 +80,7 @@ def test_it_reconnects_sees_gallery_changes_and_stops_cleanly(gallery, camera, t
     assert (first["person"], second["person"], child.returncode) == ("Ana", "Finn", 0)
     assert datetime.fromisoformat(first["clock"]) < datetime.fromisoformat(second["clock"])
     assert ("reconnecting" in said, "Reconnected" in said, "hunter2" in said) == (True, True, False)
+    assert "until the gallery is back" in said
     assert len(list(Source(tmp_path / "out.mp4").frames())) > 2
 
 

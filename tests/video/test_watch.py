@@ -1,21 +1,29 @@
+import random
 import stat
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from helpers import LIGHTS, run, side_by_side
-from PIL import ImageOps
+from helpers import LIGHTS, image, run, side_by_side
+from PIL import Image, ImageOps
 
 from benchmarks import clips
 from facenis import Gallery, InputError, VideoError
 from facenis.demo import photo_of
+from facenis.identification import Query
 from facenis.pictures.sheet import GREEN
 from facenis.video.judging import Chances
-from facenis.video.sources import Source
+from facenis.video.portraits import take_portraits
+from facenis.video.sources import Frame, Source
+from facenis.video.timing import Timing
+from facenis.video.visits import Doorkeeper
+from facenis.video.watching import glimpses_in
 
 
 def stay(person, *lights, frames=8):
-    return clips.visit([photo_of(person, light) for light in lights or ["even"]], frames)
+    photos = [photo_of(person, light) for light in lights or ["even"]]
+    return clips.visit(photos, frames, seed=sum(person.encode()))
 
 
 @pytest.fixture
@@ -92,6 +100,41 @@ def test_the_gallery_may_change_over_to_another_pipeline_meanwhile(gallery, clip
     assert names(visits)[-1] == "Bo"
 
 
+def test_someone_enrolled_while_they_wait_is_named(gallery, clip):
+    def pair(left, frames):
+        both = ImageOps.pad(Image.fromarray(np.hstack([left, image("stranger")])), clips.SIZE)
+        return [np.asarray(both)] * frames
+
+    video = clip(pair(np.zeros_like(image("Ana")), 25), pair(image("Ana"), 15))
+    visits = gallery.watch(video)
+    assert next(visits).person == "Ana"
+    gallery.enroll("Finn", photo_of("stranger", "side-lit"))
+    assert names(visits) == ["Finn"]
+
+
+def test_any_sequence_of_faces_names_only_who_is_there(gallery):
+    snapshot, rng = gallery._opened.engine.snapshot(), random.Random(0)
+    cast = ["Ana", "Bo", "Dara", "stranger"]
+    faces = {
+        (person, light): glimpses_in(
+            Frame(np.asarray(image(person, light)), 0), snapshot.pipeline, Query()
+        )[0]
+        for person in cast
+        for light in LIGHTS
+    }
+    for _ in range(40):
+        script = [
+            key for key in rng.choices(list(faces), k=6) for _ in range(rng.choice([1, 2, 4]))
+        ]
+        keeper, visits = Doorkeeper(Timing(), None, 1 / 30), []
+        for number, key in enumerate(script):
+            glimpse = replace(faces[key], time=number / 30)
+            visits += keeper.see(snapshot, glimpse.time, [glimpse])
+            assert keeper.label(glimpse)[0] in (None, key[0])
+        for visit in visits + keeper.finish(snapshot):
+            assert visit.person in (None, script[round(visit.time * 30)][0])
+
+
 def test_a_visits_chances_add_up_to_no_more_than_one_search():
     chances = Chances()
     assert 0.99 < sum(chances.take() for _ in range(10_000)) < 1
@@ -127,6 +170,15 @@ def test_enrolling_from_a_camera_takes_a_few_frames_that_differ(gallery, clip):
     assert (done.code, {line["status"] for line in done.lines}) == (0, {"enrolled"})
     assert gallery.person("Finn").samples == len(done.lines) <= 4
     assert gallery.identify(photo_of("stranger", "backlit"))[0].person == "Finn"
+
+
+def test_nor_a_passer_by_in_better_light(gallery, clip):
+    video = clip(stay("stranger", "side-lit", frames=20), stay("Bo", frames=2))
+    gallery.enroll("Finn", take_portraits(video), force=True)
+    assert [gallery.identify(photo_of(p, "even"))[0].person for p in ("stranger", "Bo")] == [
+        "Finn",
+        "Bo",
+    ]
 
 
 @pytest.mark.parametrize(
