@@ -10,7 +10,7 @@ from typing import Any, Self
 import cv2
 
 from facenis import __version__
-from facenis.errors import ClusterError, PhotoError
+from facenis.errors import ClusterError, FacenisError, PhotoError, missing_extra
 from facenis.photos import PhotoSource, portable
 from facenis.pipeline import Pipeline
 from facenis.workers import Outcome
@@ -26,7 +26,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise ClusterError("a cluster needs facenis installed with its `dask` extra") from None
+            raise ClusterError(missing_extra("a cluster", "dask")) from None
         try:
             self._client: Any = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
@@ -101,4 +101,7 @@ class _Job:
 @lru_cache(maxsize=4)
 def _unpacked(parcel: bytes) -> Pipeline:
     cv2.setNumThreads(1)  # Dask does as much for BLAS
-    return pickle.loads(parcel)
+    try:
+        return pickle.loads(parcel)
+    except FacenisError as error:
+        raise ClusterError(f"on a worker, {error}") from None

@@ -43,3 +43,7 @@ class VideoError(FacenisError):
 
 class TruncatedVideoError(VideoError):
     """A recording ends long before it should. What came before has been handled."""
+
+
+def missing_extra(feature: str, extra: str) -> str:
+    return f'{feature} needs more packages: in a clone of facenis, run `pip install ".[{extra}]"`'

@@ -69,7 +69,8 @@ def enroll(
 
         if len(photos or []) > 1 or cropped:
             raise InputError("--camera takes one camera, video or stream, and no --cropped")
-        say("Look at the camera, and turn your head a little.")
+        if not (photos and os.path.isfile(photos[0])):
+            say("Opening the camera. Look at it, and turn your head a little.")
         frames = take_portraits(
             photos[0] if photos else 0, face=choice, smallest_face=smallest_face
         )

@@ -13,7 +13,7 @@ from facenis.cli.enrolling import announce_creation
 from facenis.cli.options import Format, open_gallery
 from facenis.cli.output import Printer, counted, say
 from facenis.cli.recognising import box_cells
-from facenis.errors import InputError, TruncatedVideoError
+from facenis.errors import InputError, TruncatedVideoError, missing_extra
 from facenis.video.timing import GAP, PATIENCE
 
 _NO_LIVENESS = "There is no liveness check: a photo held up to the camera passes."
@@ -88,8 +88,9 @@ def serve(
     try:
         from facenis.server import Listener, check_token, new_token
     except ImportError:
-        raise InputError("serve needs facenis installed with its `serve` extra") from None
+        raise InputError(missing_extra("serve", "serve")) from None
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     chosen = os.environ.get("FACENIS_TOKEN", "").strip()
     token = check_token(chosen) if chosen else new_token()
     with (

@@ -38,7 +38,8 @@ def shown(place: Path | sa.URL) -> str:
     if isinstance(place, Path):
         return str(place)
     bare = sa.URL.create("postgresql", place.username, None, place.host, place.port, place.database)
-    return bare.render_as_string()
+    schema = {key: value for key, value in place.query.items() if key == "options"}
+    return bare.set(query=schema).render_as_string()
 
 
 def _server(text: str) -> sa.URL:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError
+from facenis.errors import GalleryError, missing_extra
 from facenis.gallery import tables
 from facenis.gallery.database import PATIENCE_SECONDS, Database
 from facenis.gallery.location import shown
@@ -28,9 +28,7 @@ class PostgresqlDatabase(Database):
                 hide_parameters=True,
             )
         except ImportError:
-            raise GalleryError(
-                "a gallery on PostgreSQL needs facenis installed with its `postgresql` extra"
-            ) from None
+            raise GalleryError(missing_extra("a gallery on PostgreSQL", "postgresql")) from None
         except sa.exc.ArgumentError:
             raise GalleryError(f"the URL of {self} has an impossible host or port") from None
 

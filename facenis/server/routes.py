@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from facenis.admin.info import GalleryInfo
 from facenis.api import Gallery
 from facenis.enrolment import Entry
-from facenis.errors import GalleryError
+from facenis.errors import GalleryError, InputError
 from facenis.gallery.records import Listing
 from facenis.names import clean_name
 from facenis.pictures.sheet import encoded
@@ -91,13 +92,25 @@ class Problem(BaseModel):
     detail: str
 
 
+async def _check_form(request: Request) -> None:
+    """Of a repeated field only the last would count."""
+    if request.method == "POST":
+        if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            raise InputError("send a multipart form with the file itself: curl -F photo=@FILE")
+        counts = Counter(name for name, _ in (await request.form()).multi_items())
+        if request.url.path.endswith("/people"):
+            del counts["photo"]
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise InputError(f"{repeated[0]}: give it only once")
+
+
 Served = Annotated[Service, Depends(_service)]
 _UPLOAD = Form(media_type="multipart/form-data")
 
 public = APIRouter()
 # `Gate` checks the token. This only says so in the OpenAPI document.
 private = APIRouter(
-    dependencies=[Depends(HTTPBearer())],
+    dependencies=[Depends(HTTPBearer()), Depends(_check_form)],
     responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
 )
 

@@ -1,31 +1,30 @@
 """Searches the gallery for a track, within one false-match rate for its whole visit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from facenis.decision import Decision, Policy
 from facenis.measurements import UNEVEN
 from facenis.snapshot import Snapshot
 from facenis.video.tracks import Track, Verdict, pooled, quality
 
+_FIRST_SHARE = 0.7
 
-@dataclass
-class Chances:
-    """A stranger gets a new chance with each new view, so the nth has 1/(n(n+1)) of the rate.
 
-    These shares add up to 1, however long the visit lasts.
+def share(turn: int) -> float:
+    """For the nth of any number, from 1. All the shares together are under 1."""
+    return _FIRST_SHARE if turn == 1 else (1 - _FIRST_SHARE) * ((turn - 1) ** -0.5 - turn**-0.5)
+
+
+def judge(gallery: Snapshot, policy: Policy, track: Track) -> Verdict:
+    """By the best view that has news, and failing that by all the views together.
+
+    Each new view is a new chance for a stranger, and so gets only a share of the track's rate.
     """
-
-    taken: int = 0
-
-    def take(self) -> float:
-        self.taken += 1
-        return 1 / (self.taken * (self.taken + 1))
-
-
-def judge(gallery: Snapshot, policy: Policy, track: Track, chances: Chances) -> Verdict:
-    """By the best view that has news, and failing that by all the views together."""
     view = max(track.news, key=lambda view: quality(view.features))
-    view.share, view.frames_judged = view.share or chances.take(), len(view.glimpses)
+    if not view.share:
+        track.views_judged += 1
+        view.share = track.share * share(track.views_judged)
+    view.frames_judged = len(view.glimpses)
     policy = replace(policy, share=view.share)
     decision = gallery.search(view.features, policy)
     if not decision.person and decision.candidates and len(track.views) > 1:

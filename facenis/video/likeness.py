@@ -12,16 +12,17 @@ from facenis.pipeline import Pipeline
 from facenis.templates import Features, Template
 
 # In points of score.
-_POSSIBLE, _CERTAIN = 2.0, 4.0
+_DOUBTFUL, _POSSIBLE, _CERTAIN = 2.0, 2.6, 4.0
 _SHARED_SHADOWS = 8.0  # what two people in the same hard light can get from its shadows alone
 _LOST_IN_SHADOW = 2.0  # what one person can lose when the light changes
 
 
 class Grade(IntEnum):
     ANOTHER = 0
-    POSSIBLE = 1
-    LIKELY = 2
-    CERTAIN = 3
+    DOUBTFUL = 1
+    POSSIBLE = 2
+    LIKELY = 3
+    CERTAIN = 4
 
 
 class Likeness(NamedTuple):
@@ -39,6 +40,6 @@ def likenesses(
     either = np.maximum(face.conditions[UNEVEN], [t.worst_conditions[UNEVEN] for t in among])
     proofs = scores - _SHARED_SHADOWS * np.minimum(3 * both, 1)
     excuses = _LOST_IN_SHADOW * np.minimum(3 * either, 1)
-    tests = [scores + excuses >= _POSSIBLE, proofs + excuses >= _CERTAIN, proofs >= _CERTAIN]
-    grades = map(Grade, np.sum(tests, axis=0))
+    readings = np.column_stack([scores + excuses, scores + excuses, proofs + excuses, proofs])
+    grades = map(Grade, (readings >= [_DOUBTFUL, _POSSIBLE, _CERTAIN, _CERTAIN]).sum(axis=1))
     return dict(zip(among, map(Likeness, grades, scores.tolist()), strict=True))

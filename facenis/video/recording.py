@@ -9,6 +9,7 @@ import cv2
 from facenis.arrays import Array
 from facenis.errors import InputError
 from facenis.pictures.marks import Mark, marked
+from facenis.video.sources import for_opencv
 
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 _LONGEST_FREEZE = 2.0
@@ -35,7 +36,7 @@ class Recording:
             self._size = page.shape[1], page.shape[0]
             codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
             self._writer = cv2.VideoWriter(
-                self._path, cv2.CAP_FFMPEG, codec, self._rate, self._size
+                for_opencv(self._path), cv2.CAP_FFMPEG, codec, self._rate, self._size
             )
             if not self._writer.isOpened():
                 raise InputError(f"cannot write the video {self._path}")

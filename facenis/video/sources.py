@@ -10,6 +10,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import cv2
 
@@ -22,6 +23,11 @@ _FIRST_RETRY, _SLOWEST_RETRY = 0.25, 5.0
 _HEARTBEAT = 0.25
 
 _log = logging.getLogger(__name__)
+
+
+def for_opencv(name: str | os.PathLike[str]) -> Any:
+    """As bytes, since OpenCV crashes on text that stands for a name which is not UTF-8."""
+    return os.fsencode(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +52,8 @@ class Source:
         elif "://" in text:
             # Cameras take passwords in a URL's path and query too.
             scheme, rest = text.split("://", 1)
-            host = re.split(r"[/?#]", rest)[0] if "@" not in rest else "…"
+            authority, *tail = re.split(r"[/?#]", rest, maxsplit=1)
+            host = "…" if "@" in "".join(tail) else authority.rpartition("@")[2]
             self._address, self._name, self._is_camera = text, f"{scheme}://{host}/…", False
         elif os.path.isfile(text):
             # Absolute, so that FFmpeg takes no part of the name for a protocol.
@@ -61,7 +68,9 @@ class Source:
             raise VideoError(f"cannot open the video {text}: {problem}")
         self._capture = self._open()
         if not self._capture.isOpened():
-            why = "it is not a video, or is damaged" if self.path else "it does not answer"
+            why = "it does not answer with video; check its address, path and password"
+            why = "it is missing or in use" if self._is_camera else why
+            why = "it is not a video, or is damaged" if self.path else why
             raise VideoError(f"cannot open {self}: {why}")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.rate = rate if 0 < rate <= 1000 else _USUAL_RATE
@@ -81,7 +90,7 @@ class Source:
             return cv2.VideoCapture(self._address, cv2.CAP_ANY)
         limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS]
         limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_N_THREADS, 1]
-        return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, limits)
+        return cv2.VideoCapture(for_opencv(str(self._address)), cv2.CAP_FFMPEG, limits)
 
     def _recorded(self) -> Generator[Frame]:
         moment = None

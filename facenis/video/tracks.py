@@ -74,6 +74,9 @@ class Track:
     first: Glimpse
     last: Glimpse
     views: list[View] = field(default_factory=list)
+    share: float = 0
+    """Of the visit's false-match rate, once it has been judged."""
+    views_judged: int = 0
     seen: float = 0
     """For how many seconds."""
     verdict: Verdict | None = None

@@ -12,7 +12,7 @@ from facenis.measurements import is_clear
 from facenis.results import Visit
 from facenis.snapshot import Snapshot
 from facenis.templates import Features, Template
-from facenis.video.judging import Chances, judge
+from facenis.video.judging import judge, share
 from facenis.video.likeness import Grade, Likeness, likenesses
 from facenis.video.timing import Timing
 from facenis.video.tracks import Glimpse, Track, View
@@ -30,7 +30,7 @@ _LEANING = 2.0  # a score that names nobody, but points to someone
 @dataclass(eq=False)
 class _Stay:
     tracks: list[Track] = field(default_factory=list)
-    chances: Chances = field(default_factory=Chances)
+    tracks_judged: int = 0
     person: str | None = None
     next_look: float = 0
     waited: float = 0
@@ -43,7 +43,7 @@ class _Stay:
 
     def admits(self, likeness: Likeness) -> bool:
         """It takes more to be counted with someone named, since a stranger would go unreported."""
-        return likeness.grade >= (Grade.LIKELY if self.person else Grade.POSSIBLE)
+        return likeness.grade >= (Grade.LIKELY if self.person else Grade.DOUBTFUL)
 
 
 class Doorkeeper:
@@ -67,7 +67,7 @@ class Doorkeeper:
         for stay, track in placed:
             track.seen += passed
             stay.waited += passed if is_clear(track.last.features) else passed / _LONGER_IF_UNCLEAR
-            if time > stay.next_look - _ROUNDING:
+            if time > max(stay.next_look, track.first.time + _FIRST_LOOK) - _ROUNDING:
                 visits += self._look(gallery, stay, track)
             if stay.waited >= self._timing.patience and not stay.is_answered:
                 visits += self._give_up(gallery, stay)
@@ -105,11 +105,24 @@ class Doorkeeper:
                 anchored = max(like[t] for t in track.anchors) if track.person else best
                 if stay.admits(best):
                     strength = best.score + glimpse.box.agreement(track.last.box)
-                    claims.append((anchored.grade is Grade.CERTAIN, strength, glimpse, stay, track))
+                    claims.append(
+                        (
+                            anchored.grade is Grade.CERTAIN,
+                            strength,
+                            best.grade,
+                            glimpse,
+                            stay,
+                            track,
+                        )
+                    )
 
         placed: dict[Glimpse, tuple[_Stay, Track]] = {}
-        for is_same, _, glimpse, stay, track in sorted(claims, key=lambda c: c[:2], reverse=True):
+        for is_same, _, grade, glimpse, stay, track in sorted(
+            claims, key=lambda c: c[:2], reverse=True
+        ):
             if glimpse not in placed and all(stay is not taken for taken, _ in placed.values()):
+                if grade is Grade.DOUBTFUL:
+                    stay.tracks_judged = 0  # probably the next person, who has a rate of their own
                 placed[glimpse] = stay, _extend(stay, track if is_same else None, glimpse)
         for glimpse in glimpses:
             if glimpse not in placed:
@@ -118,7 +131,7 @@ class Doorkeeper:
         return list(placed.values())
 
     def _begin(self, glimpse: Glimpse) -> _Stay:
-        stay = _Stay(next_look=glimpse.time + _FIRST_LOOK)
+        stay = _Stay()
         for other in self._displaced(glimpse):
             other.is_replaced = True
         self._stays.append(stay)
@@ -133,7 +146,10 @@ class Doorkeeper:
         if track.person or track.is_given_up or not track.news:
             return
         stay.next_look = track.last.time + _BETWEEN_LOOKS
-        verdict = judge(gallery, gallery.policy(self._rate), track, stay.chances)
+        if not track.share:
+            stay.tracks_judged += 1
+            track.share = share(stay.tracks_judged)
+        verdict = judge(gallery, gallery.policy(self._rate), track)
         if verdict.decision.person or not track.verdict or verdict.score > track.verdict.score:
             track.verdict = verdict
         if name := verdict.decision.person:
@@ -163,7 +179,7 @@ class Doorkeeper:
             strangers = [track for track in other.tracks if not is_same(track)]
             if strangers and not other.is_answered:
                 stay.tracks = [track for track in stay.tracks if track not in strangers]
-                yield from self._give_up(gallery, _Stay(strangers, other.chances))
+                yield from self._give_up(gallery, _Stay(strangers, other.tracks_judged))
 
     def _end(self, gallery: Snapshot, stay: _Stay) -> Iterator[Visit]:
         if stay in self._stays:
@@ -172,8 +188,8 @@ class Doorkeeper:
 
     def _give_up(self, gallery: Snapshot, stay: _Stay) -> Iterator[Visit]:
         """A last look, and then the answer as it stands."""
-        for track in stay.tracks:
-            if not stay.is_answered:
+        for track in list(stay.tracks):
+            if not track.verdict or not stay.is_answered:
                 yield from self._look(gallery, stay, track)
             track.is_given_up = True
         verdicts = [track.verdict for track in stay.tracks if track.verdict]

@@ -75,6 +75,9 @@ def test_bad_requests_name_their_cause_and_no_path_is_read(client):
         ("/identify", [upload("Ana")], {"false_match_rte": "0.1%"}, "false_match_rte"),
         ("/identify", [upload("Ana")], {"false_match_rate": "9"}, "rate"),
         ("/verify", {"photo": pair.getvalue()}, {"person": "Ana"}, "2 faces"),
+        ("/identify", None, {"photo": "door.jpg"}, "multipart"),
+        ("/identify", [upload("Ana"), upload("Bo")], {}, "only once"),
+        ("/verify", [upload("Ana")], {"person": ["Bo", "Ana"]}, "only once"),
         ("/people", [upload("stranger")], {"person": " "}, "name"),
     ]:
         answer = client.post(path, files=files, data=fields)

@@ -13,7 +13,7 @@ from facenis import Gallery, InputError, VideoError
 from facenis.demo import photo_of
 from facenis.identification import Query
 from facenis.pictures.sheet import GREEN
-from facenis.video.judging import Chances
+from facenis.video.judging import share
 from facenis.video.portraits import take_portraits
 from facenis.video.sources import Frame, Source
 from facenis.video.timing import Timing
@@ -136,8 +136,7 @@ def test_any_sequence_of_faces_names_only_who_is_there(gallery):
 
 
 def test_a_visits_chances_add_up_to_no_more_than_one_search():
-    chances = Chances()
-    assert 0.99 < sum(chances.take() for _ in range(10_000)) < 1
+    assert 0.99 < sum(map(share, range(1, 10_000))) < 1
 
 
 def test_what_is_no_video_is_named(gallery, tmp_path):
@@ -154,6 +153,14 @@ def test_a_recording_that_breaks_off_keeps_its_visits_and_says_so(clip):
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 6])
     done = run("watch", video, "--format", "jsonl")
     assert (done.code, len(done.lines), "breaks off" in done.err) == (1, 1, True)
+
+
+@pytest.mark.usefixtures("gallery")
+def test_a_files_name_may_be_anything(clip, tmp_path):
+    video = clip(stay("Ana")).rename(tmp_path / "concat:100%d \udce9.avi")
+    done = run("watch", video.name, "--annotate", "\udce9%d.mp4", cwd=tmp_path)
+    assert (done.code, "Ana" in done.out) == (0, True)
+    assert len(list(Source(tmp_path / "\udce9%d.mp4").frames())) == 8
 
 
 def test_the_annotated_video_overwrites_nothing(gallery, clip):

@@ -26,7 +26,8 @@ export function showPeople() {
 }
 
 function card({ person, samples, expires_on: expiry }) {
-  const name = encodeURIComponent(person);
+  // The server ignores the space, which keeps a name such as ".." from being taken for a path.
+  const name = encodeURIComponent(`${person} `);
   const image = element("img", { alt: "" });
   portraits = portraits
     .then(async () => image.isConnected && showFile(image, await (await call("GET", `portraits/${name}`)).blob()))
