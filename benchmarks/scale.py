@@ -1,7 +1,7 @@
 """A gallery of 100,000 made-up people beside one of 100: its speed, and what the shortlist loses.
 
 The crowd is mixed from the training people and from each protocol's design half. The other half is
-enrolled among them, a protocol at a time, and scored. The last protocol, of whole photos, is also
+enrolled among them, a protocol at a time, and scored. The last two, of whole photos, are also
 timed. Each large gallery takes 7 GB, in the folder that SCALE_GALLERIES names if it is to be kept.
 """
 
@@ -153,18 +153,24 @@ def main() -> None:
                 path = Path(os.environ.get("SCALE_GALLERIES", scratch), f"{name} {size}")
                 crowds.fill(path, name, crowd, size)
                 with Gallery(path) as gallery:
-                    for protocol in protocols if size == _LARGE else protocols[-1:]:
+                    for protocol in protocols if size == _LARGE else protocols[-2:]:
                         half = protocol.of_people(scored.__contains__)
                         with among_them(gallery, describe, half.enrolled) as members:
-                            if protocol is protocols[-1]:
-                                folder = Path(scratch, f"photos {name} {size}")
+                            if protocol in protocols[-2:]:
+                                folder = Path(scratch, f"{name} {size} {protocol.name}")
                                 time_rows.append(
-                                    [name, size, *timings(gallery, half.probes, members, folder)]
+                                    [
+                                        name,
+                                        Path(protocol.name).stem,
+                                        size,
+                                        *timings(gallery, half.probes, members, folder),
+                                    ]
                                 )
                             if size == _LARGE:
                                 figures = losses(gallery, found(describe, half.probes), members)
                                 loss_rows.append([name, Path(protocol.name).stem, *figures])
-    heads = "pipeline,people,`identify` ms: enrolled,stranger,search alone ms: enrolled,stranger"
+    heads = "pipeline,photos,people,`identify` ms: enrolled,stranger,search alone: enrolled"
+    heads += ",stranger"
     print_table([*heads.split(","), "one photo, whole process, s", "MB"], time_rows)
     heads = "pipeline,protocol,probes,rank-1 hits,hits lost,named,names lost,strangers named"
     print_table(heads.split(","), loss_rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numkong  # NumPy has no fast product of bits or bytes, and floats would not fit in memory
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from facenis import sketches
 from facenis.arrays import Array, Floats
 from facenis.gallery.blocks import split_block
+from facenis.measurements import HIDDEN, UNEVEN
 from facenis.nis.local import gaussian_weights
 from facenis.sketches import REACH, TILE_BYTES, TILES_ACROSS
 from facenis.templates import Features
@@ -47,12 +49,30 @@ class Ranking:
         self._left_out = np.flatnonzero(np.isin(self._people, list(without)) if without else [])
         self._scanned: tuple[Floats, Floats | None, Floats] | None = None
 
-    def best(self, count: int, looked_at: int = 0) -> list[int]:
-        """The `count` most promising people's numbers, after a closer look at some more."""
+    def first(self, at_least: int) -> list[int]:
+        """Enough for most enrolled people."""
+        return self.best(max(at_least, 9), 128)
+
+    def further(self) -> list[int]:
+        """The less of the face that is plain to see, the less its sketch says."""
+        if self._face.conditions[HIDDEN] > 0.2:
+            return self.best(256, 12_000, by_signs=True)
+        if self._face.conditions[UNEVEN] > 0.5:
+            return self.best(48, 6000, by_signs=True)
+        return self.best(32, 1024)
+
+    def best(self, count: int, looked_at: int = 0, by_signs: bool = False) -> list[int]:
+        """The `count` most promising people's numbers, after a closer look at some more.
+
+        `by_signs` adds a slower product, for a face whose strokes are a shadow's or a cover's.
+        """
         eligible = len(self._people) - len(self._left_out)
         if eligible <= count:
             return np.delete(self._people, self._left_out).tolist()
         strokes, deep, promise = self._scanned = self._scanned or self._scan()
+        if by_signs:
+            promise = _promise(_promise(strokes, self._scan_signs()), deep)
+        promise[self._left_out] = -np.inf
         rows = np.sort(_highest(promise, min(max(looked_at, count), eligible)))
         if len(rows) > count:
             aligned = _standardised(_aligned_signs(self._face, self._signs(rows)))
@@ -69,9 +89,14 @@ class Ranking:
             packed = numkong.dots_pack(np.frombuffer(sketch.embedding, np.int8)[None], dtype="int8")
             products = [numkong.dots_packed(block.embeddings, packed) for block in self._blocks]
             deep = _standardised(np.concatenate(products)[:, 0])
-        promise = _promise(strokes, deep)
-        promise[self._left_out] = -np.inf
-        return strokes, deep, promise
+        return strokes, deep, _promise(strokes, deep)
+
+    def _scan_signs(self) -> Floats:
+        """The whole face at once, at the best of nine shifts."""
+        shifts = sketches.shifted_signs(self._face.corrected, reach=1).swapaxes(0, 1)
+        packed = numkong.hammings_pack(shifts.reshape(len(shifts), -1), dtype="uint1")
+        apart = np.concatenate([numkong.hammings_packed(b.signs, packed) for b in self._blocks])
+        return -_standardised(reduce(np.minimum, apart.T))
 
     def _signs(self, rows: Array) -> Array:
         """Of these rows, which are in order, as (people, tiles, bytes)."""
@@ -85,11 +110,11 @@ class Ranking:
         return np.concatenate(parts).reshape(len(rows), -1, TILE_BYTES)
 
 
-def _promise(texture: Floats, deep: Floats | None) -> Floats:
+def _promise(one: Floats, other: Floats | None) -> Floats:
     """As in the full score, a high likeness of either kind counts, whatever the other says."""
-    if deep is None:
-        return texture.copy()
-    return np.asarray(np.maximum(np.maximum(texture, deep), 0.75 * (texture + deep)))
+    if other is None:
+        return one.copy()
+    return np.asarray(np.maximum(np.maximum(one, other), 0.75 * (one + other)))
 
 
 def _highest(values: Floats, count: int) -> Array:

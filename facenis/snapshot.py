@@ -15,7 +15,6 @@ from facenis.errors import RebuiltError
 from facenis.gallery.records import Person, Settings
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader
-from facenis.measurements import visible_share
 from facenis.pipeline import Pipeline
 from facenis.shortlist import Block, Ranking
 from facenis.templates import Features, Template
@@ -23,10 +22,6 @@ from facenis.templates import Features, Template
 EVERYONE_UP_TO = 400
 """In a gallery of no more people than this, a search scores them all."""
 
-# How many are scored in full, and of how many the sketches are aligned to pick them.
-_FIRST, _FURTHER = (9, 128), (32, 1024)
-_FURTHER_IF_COVERED = 512, 12_000  # a sketch says little of a face that is partly hidden
-_WHOLE = 0.8
 _BEYOND_DOUBT = 1.0  # above the threshold
 _RECENT_TEMPLATES = 400
 
@@ -87,13 +82,12 @@ class Snapshot:
         if not self.is_shortlisted:
             return among(self.everyone())
         ranking = self.ranking(face, without=self.expired)
-        first = ranking.best(max(top, _FIRST[0]), _FIRST[1])
+        first = ranking.first(top)
         decision = among(self.templates_of(first))
         bar = policy.threshold(max(self.size, 1)) + _BEYOND_DOUBT
         if decision.person and decision.candidates[0].score >= bar:
             return decision
-        further = _FURTHER if visible_share(face.conditions) > _WHOLE else _FURTHER_IF_COVERED
-        return among(self.templates_of({*first, *ranking.best(*further)}))
+        return among(self.templates_of({*first, *ranking.further()}))
 
     @property
     def is_shortlisted(self) -> bool:
