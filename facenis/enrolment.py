@@ -1,9 +1,6 @@
 """Stores people's photos: read in parallel, then checked in order, and committed in groups."""
 
-import hashlib
-import os
 from collections.abc import Generator, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
@@ -14,14 +11,13 @@ from facenis.engine import Engine
 from facenis.errors import InputError, PhotoError
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.transactions import Reader, Writer
-from facenis.identification import NO_FACE, Query, path_given
+from facenis.identification import Query, path_given
 from facenis.names import clean_name, folded, name_key
 from facenis.newcomers import Newcomers
 from facenis.photos import PhotoSource
-from facenis.pipeline import Pipeline
 from facenis.rebuilding import refit
 from facenis.results import Enrolment, EnrolmentStatus
-from facenis.sightings import too_many
+from facenis.sampling import file_name, read_face, source_digest
 from facenis.templates import Features
 from facenis.workers import Workers, delegate, ordered_map
 
@@ -58,24 +54,6 @@ class _Reading:
         return _Reading(self.entry, replace(self.outcome, status=status, reason=reason))
 
 
-@dataclass(frozen=True)
-class _Seen:
-    box: Box | None = None
-    sample: Sample | None = None
-    objection: str | None = None
-
-
-def _read_face(query: Query, force: bool, pipeline: Pipeline, photo: PhotoSource) -> _Seen:
-    """The part of enrolment that needs no gallery."""
-    sightings = query.sightings(pipeline, photo)
-    if len(sightings) != 1:
-        return _Seen(objection=too_many(sightings) if sightings else NO_FACE)
-    face, box = sightings[0].face, sightings[0].box
-    if not force and (objection := guards.unusable(face)):
-        return _Seen(box, objection=_forceable(objection))
-    return _Seen(box, packing.pack_sample(face, pipeline.describe(face, to_enrol=True)))
-
-
 class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
@@ -104,16 +82,16 @@ class Enroller:
             return _Reading(entry, entry.outcome("error", entry.problem))
         try:
             entry = replace(entry, name=clean_name(entry.name))
-            digest = _source_digest(entry.photo, self._query)
+            digest = source_digest(entry.photo, self._query)
             if digest and self._is_stored(entry, digest):
                 return _Reading(entry, entry.outcome("duplicate", _DUPLICATE))
-            read = partial(_read_face, self._query, self._force)
+            read = partial(read_face, self._query, self._force)
             seen = delegate(workers, read, self._pipeline, entry.photo)
         except (InputError, PhotoError) as error:
             return _Reading(entry, entry.outcome("error", str(error)))
         if not seen.sample:
             return _Reading(entry, entry.outcome("refused", seen.objection, seen.box))
-        sample = replace(seen.sample, source_digest=digest, source_name=_file_name(entry.photo))
+        sample = replace(seen.sample, source_digest=digest, source_name=file_name(entry.photo))
         status: EnrolmentStatus = "new" if self._dry_run else "enrolled"
         outcome = entry.outcome(status, box=seen.box)
         return _Reading(entry, outcome, sample, packing.unpack_features(sample.features))
@@ -181,7 +159,7 @@ class Enroller:
                 if sample.crop_digest in known:
                     reading = reading.ended("duplicate", _DUPLICATE)
                 elif not self._force and (why := objection(features)):
-                    reading = reading.ended("refused", _forceable(why))
+                    reading = reading.ended("refused", guards.forceable(why))
                 else:
                     known.add(sample.crop_digest)
                     own.append(features)
@@ -222,23 +200,3 @@ def _place(reader: Reader, entry: Entry) -> tuple[str, Person | None]:
     while (person := reader.find(name)) and entry.external_id and person.external_id:
         name = f"{name} ({entry.external_id})"  # a namesake
     return (person.name if person else name), person
-
-
-def _source_digest(photo: PhotoSource, query: Query) -> str | None:
-    """Of the file, and of how its face is chosen: another choice gives another sample."""
-    with suppress(OSError, ValueError):  # reading the photo will say what is wrong
-        if isinstance(photo, str | os.PathLike) and os.path.isfile(photo):
-            with open(photo, "rb") as file:
-                digest = hashlib.file_digest(file, "sha256")
-            digest.update(f"{query.cropped} {query.face}".encode())
-            return digest.hexdigest()
-    return None
-
-
-def _file_name(photo: PhotoSource) -> str | None:
-    path = path_given(photo)
-    return path and os.fsencode(os.path.basename(path)).decode(errors="replace")
-
-
-def _forceable(objection: str) -> str:
-    return f"{objection}; --force enrols it anyway"

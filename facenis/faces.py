@@ -50,7 +50,7 @@ class Face:
         region = Box.around(x, y, side * _CROP_IN_BOXES).intersection(whole)
         crop = pixels[region.slices].copy()
         for other in others:
-            crop[other.slices_within(region)] = crop.mean(axis=(0, 1))
+            crop[other.slices_within(region)] = cv2.mean(crop)[: 3 if crop.ndim == 3 else 1]
         own = Box.around(x, y, side).intersection(region)
         crop[own.slices_within(region)] = pixels[own.slices]
         placement = similarity(FRAME_LANDMARKS, landmarks - [region.left, region.top])

@@ -68,6 +68,14 @@ def typical_landmarks(x: float, y: float, side: float) -> Floats:
     return (FRAME_LANDMARKS - _BOX_CENTRE) * (side / _BOX_SIDE) + [x, y]
 
 
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    """To a (width, height), by averaging. OpenCV is far quicker at exact halves."""
+    height, width = image.shape[:2]
+    if width >= 3 * size[0] and height >= 3 * size[1] and width % 2 == height % 2 == 0:
+        return resized(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA), size)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def resample(
     image: Array,
     chip_to_image: Floats,

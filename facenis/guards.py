@@ -18,6 +18,10 @@ _CLEARLY_ABOVE_THRESHOLD = 2.5
 _CLEARLY_A_STRANGER = -0.3  # lower than most look-alike strangers score
 
 
+def forceable(objection: str) -> str:
+    return f"{objection}; --force enrols it anyway"
+
+
 def unusable(face: Face) -> str | None:
     # The aligner knows one framing, and a cropped face may have another: trust the user there.
     if not face.cropped and face.visible < LEAST_VISIBLE:

@@ -5,12 +5,12 @@ import threading
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from facenis import bundled
 from facenis.arrays import Floats
 from facenis.boxes import Box, without_overlaps
+from facenis.geometry import resized
 from facenis.photos import MODEST_PIXELS
 from facenis.stages.network import Network
 from facenis.stages.tone import tone_map
@@ -104,7 +104,7 @@ class HogDetector:
 
 def _shrunk(grey: Floats, scale: float) -> Floats:
     size = max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    return resized(grey, size)
 
 
 def _pyramid(grey: Floats, scale: float) -> list[Floats]:

@@ -40,6 +40,7 @@ def likenesses(
     either = np.maximum(face.conditions[UNEVEN], [t.worst_conditions[UNEVEN] for t in among])
     proofs = scores - _SHARED_SHADOWS * np.minimum(3 * both, 1)
     excuses = _LOST_IN_SHADOW * np.minimum(3 * either, 1)
-    readings = np.column_stack([scores + excuses, scores + excuses, proofs + excuses, proofs])
+    # In hard light, hardly any score proves that two faces differ.
+    readings = np.column_stack([scores + 1.5 * excuses, scores + excuses, proofs + excuses, proofs])
     grades = map(Grade, (readings >= [_DOUBTFUL, _POSSIBLE, _CERTAIN, _CERTAIN]).sum(axis=1))
     return dict(zip(among, map(Likeness, grades, scores.tolist()), strict=True))
