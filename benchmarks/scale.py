@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks import crowds
@@ -36,7 +37,6 @@ from training.calibration import Describer, unseen_protocol
 from training.photos import training_paths
 
 _SMALL, _LARGE = 100, 100_000
-_MOST_CHECKED = 12
 
 
 def found(describe: Describer, shots, **options) -> list[tuple[Shot, Features]]:
@@ -78,13 +78,15 @@ def unbeaten(gallery: Snapshot, claims: list[tuple[Features, float]]) -> list[fl
     for start in range(0, len(crowd), 500):
         if claims:
             some = list(gallery.templates_of(crowd[start : start + 500]).values())
-            scores = (gallery.policy().scores(gallery.pipeline.measure(f, some)) for f, _ in claims)
+            measure = partial(gallery.pipeline.measure, templates=some)
+            measured = list(ordered_map(measure, [face for face, _ in claims], None))
+            scores = map(gallery.policy().scores, measured)
             claims = [c for c, theirs in zip(claims, scores, strict=True) if c[1] > theirs.max()]
     return [score for _, score in claims]
 
 
 def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[str]) -> list:
-    """A miss is put to the exhaustive search, or, where there are many, taken for a loss."""
+    """Each miss is put to the exhaustive search."""
     gallery = opened._opened.engine.snapshot()
     policy, hits, named, strangers, claims = gallery.policy(), 0, 0, [], []
     decisions = list(ordered_map(lambda probe: gallery.search(probe[1], policy), probes, None))
@@ -99,13 +101,12 @@ def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[st
                 gallery.pipeline.measure(face, gallery.templates_named(shot.person))
             )
             claims += [(face, own[0])] * bool(own[0] > best.score)
-    is_checked = len(claims) <= _MOST_CHECKED
-    lost = unbeaten(gallery, claims) if is_checked else [score for _, score in claims]
+    lost = unbeaten(gallery, claims)
     lowest = min(decision.threshold for decision in decisions)
     return [
         len(probes) - len(strangers),
         hits,
-        f"{'' if is_checked else '≤ '}{len(lost)}",
+        len(lost),
         named,
         sum(score >= lowest for score in lost),
         f"{sum(strangers)} of {len(strangers)}" if strangers else "",
