@@ -10,7 +10,7 @@ import numpy as np
 from facenis import sketches
 from facenis.arrays import Array, Floats
 from facenis.gallery.blocks import split_block
-from facenis.measurements import HIDDEN, UNEVEN
+from facenis.measurements import HIDDEN, UNEVEN, visible_share
 from facenis.nis.local import gaussian_weights
 from facenis.sketches import REACH, TILE_BYTES, TILES_ACROSS
 from facenis.templates import Features
@@ -70,13 +70,19 @@ class Ranking:
         if eligible <= count:
             return np.delete(self._people, self._left_out).tolist()
         strokes, deep, promise = self._scanned = self._scanned or self._scan()
+        whole, spread = strokes, 1.5
         if by_signs:
-            promise = _promise(_promise(strokes, self._scan_signs()), deep)
+            signs = self._scan_signs()
+            # The embedding of a covered face is mostly of its cover.
+            deep = None if deep is None else deep * visible_share(self._face.conditions)
+            promise = _promise(_promise(strokes, signs), deep)
+            # Tiles that may shift find chance fits in a cover; the whole face's signs do not.
+            whole, spread = strokes + 0.7 * signs, 2.0
         promise[self._left_out] = -np.inf
         rows = np.sort(_highest(promise, min(max(looked_at, count), eligible)))
         if len(rows) > count:
             aligned = _standardised(_aligned_signs(self._face, self._signs(rows)))
-            texture = (strokes[rows] + aligned) / 1.5
+            texture = (whole[rows] + aligned) / spread
             rows = rows[_highest(_promise(texture, None if deep is None else deep[rows]), count)]
         return sorted(self._people[rows].tolist())
 

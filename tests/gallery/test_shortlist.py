@@ -1,7 +1,9 @@
 """Searches of a gallery that is too large to score everyone."""
 
 import shutil
+from dataclasses import replace
 from datetime import date
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,25 +12,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import crowds
-from facenis import Gallery, Pipeline, snapshot
+from facenis import Gallery, Pipeline, sketches, snapshot
 from facenis.demo import photo_of
 from facenis.gallery.blocks import pack_block, unpack_block
+from facenis.measurements import HIDDEN
+from facenis.nis.normalization import unit_length
+from facenis.shortlist import Block, Ranking
 from facenis.templates import Features
 
 CROWD = 600
 
 
-@pytest.fixture(scope="module")
-def _crowded(_enrolled, tmp_path_factory):
-    path, pipeline = shutil.copy(_enrolled, tmp_path_factory.mktemp("crowded")), Pipeline("nis")
-    faces = [pipeline.describe(face_of(person)) for person in PEOPLE]
+def nobodies():
+    faces = [Pipeline("nis").describe(face_of(person)) for person in PEOPLE]
     # Moved further than a region may shift, so that they have faces' texture but are nobody.
     donors = [
         Features(np.roll(f.corrected, step, (0, 1)), f.embedding, f.conditions)
         for f in faces
         for step in range(9, 60, 7)
     ]
-    crowds.fill(path, "nis", crowds.mixed([donors]), CROWD)
+    return crowds.mixed([donors])
+
+
+@pytest.fixture(scope="module")
+def _crowded(_enrolled, tmp_path_factory):
+    path = shutil.copy(_enrolled, tmp_path_factory.mktemp("crowded"))
+    crowds.fill(path, "nis", nobodies(), CROWD)
     return path
 
 
@@ -76,9 +85,24 @@ def test_changes_reach_the_shortlist(crowded):
     assert crowded.check() == []
 
 
+def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
+    rng, own = np.random.default_rng(0), Pipeline("nis").describe(face_of("Ana"))
+    people = [own, *islice(nobodies(), CROWD)]
+    embeddings = unit_length(rng.standard_normal((len(people), 128)))
+    cover = embeddings[-3:] = embeddings[-1]  # three people whom the network takes for it
+    drawn = [sketches.draw([replace(people[n], embedding=e)]) for n, e in enumerate(embeddings)]
+
+    pixels, conditions = own.corrected.copy(), own.conditions.copy()
+    pixels[len(pixels) // 8 :] = rng.standard_normal(pixels[len(pixels) // 8 :].shape)
+    conditions[HIDDEN] = 7 / 8
+    everyone = Block.unpack(pack_block(dict(enumerate(drawn))))
+    ranking = Ranking(Features(pixels, cover, conditions), [everyone])
+    assert 0 in ranking.best(3, 100, by_signs=True)
+
+
 @given(
     st.sets(st.integers(0, 2**31), min_size=1), st.tuples(*[st.integers(0, 9)] * 3), st.randoms()
 )
 def test_a_block_unpacks_to_what_was_packed(people, lengths, random):
-    sketches = {person: tuple(map(random.randbytes, lengths)) for person in people}
-    assert unpack_block(pack_block(sketches)) == sketches
+    drawn = {person: tuple(map(random.randbytes, lengths)) for person in people}
+    assert unpack_block(pack_block(drawn)) == drawn
