@@ -74,7 +74,7 @@ class Policy:
                 "poor_quality", candidates, threshold, "too little of the face is visible"
             )
         if best.score < threshold:
-            reason = f"the best score, {best.score:.1f}, is under the threshold of {threshold:.1f}"
+            reason = f"the best score, {best.score:z.1f}, is under the threshold of {threshold:.1f}"
             return Decision("unknown", candidates, threshold, reason)
         if others and best.score - others[0].score < max(1, 0.2 * best.score):
             reason = f"{best.person} and {others[0].person} score too nearly the same"

@@ -69,5 +69,5 @@ def _tile(trial: Trial) -> Tile:
     image = load_photo(photo_of(trial.person, trial.light)).pixels.copy()
     if box := result.box:
         cv2.rectangle(image, (box.left, box.top), (box.right, box.bottom), colour, 2)
-    score = f"best score {result.candidates[0].score:.1f}" if result.candidates else ""
+    score = f"best score {result.candidates[0].score:z.1f}" if result.candidates else ""
     return Tile(image, result.person or result.status, score, colour)

@@ -54,9 +54,9 @@ def misnamed(
         is_even = new.conditions[UNEVEN] == 0
         proofs = [s for s in samples_of(best.person) if is_even or s.conditions[UNEVEN] == 0]
         if score_against(gallery, new, proofs) > bar:
-            return f"this face is already enrolled as {best.person} (score {best.score:.1f})"
+            return f"this face is already enrolled as {best.person} (score {best.score:z.1f})"
     if is_clearly_another(gallery, new, own, own_score):
-        return f"this face is nothing like the other photos of {name} (score {own_score:.1f})"
+        return f"this face is nothing like the other photos of {name} (score {own_score:z.1f})"
     return None
 
 

@@ -114,7 +114,7 @@ class ResultPrinter:
         self._print, self._top = Printer(output_format, widths), top
 
     def __call__(self, result: Result) -> None:
-        candidates = ", ".join(f"{c.person} {c.score:.1f}" for c in result.candidates)
+        candidates = ", ".join(f"{c.person} {c.score:z.1f}" for c in result.candidates)
         plain = {"path": result.path, "status": result.status, "person": result.person}
         cells: dict[str, object] = {**plain, **box_cells(result.box), "reason": result.reason}
         for rank in range(min(self._top, 100)):

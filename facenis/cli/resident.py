@@ -63,7 +63,7 @@ def watch(
                     plain = {key: value for key, value in record.items() if key != "box"}
                     row = plain | {
                         "time": visit.clock[11:19] if visit.clock else f"{visit.time:.2f}",
-                        "score": None if visit.score is None else f"{visit.score:.1f}",
+                        "score": None if visit.score is None else f"{visit.score:z.1f}",
                         "at": f"{visit.box.left},{visit.box.top}",
                     }
                     printer(record, row=row, cells=plain | box_cells(visit.box))

@@ -138,7 +138,7 @@ def _figure(evaluation: Evaluation, outcome: Outcome) -> str:
     if outcome.best:
         enrolled = next(s for s in evaluation.protocol.enrolled if s.person == outcome.best)
         pictures += _picture(evaluation, enrolled)
-        caption += f", beside {outcome.best}: score {outcome.best_score:.1f}"
+        caption += f", beside {outcome.best}: score {outcome.best_score:z.1f}"
     detail = escape(f"{outcome.reason or outcome.status}: {os.path.basename(shot.path)}")
     return f"<figure>{pictures}<figcaption>{escape(caption)}<br>{detail}</figcaption></figure>"
 

@@ -97,13 +97,13 @@ def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
 
 def _score_line(candidate: Candidate, threshold: float | None) -> str:
     needed = "" if threshold is None else f", threshold {threshold:.1f}"
-    return f"score {candidate.score:.1f}{needed}"
+    return f"score {candidate.score:z.1f}{needed}"
 
 
 def _sentence(decision: Decision) -> str:
     if decision.person:
         return (
-            f"This is {decision.person}: the score of {decision.candidates[0].score:.1f} "
+            f"This is {decision.person}: the score of {decision.candidates[0].score:z.1f} "
             f"passes the threshold of {decision.threshold:.1f}."
         )
     return f"Nobody is named: {decision.reason}."
