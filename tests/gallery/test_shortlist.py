@@ -24,7 +24,8 @@ CROWD = 600
 
 
 def nobodies():
-    faces = [Pipeline("nis").describe(face_of(person)) for person in PEOPLE]
+    pipeline = Pipeline("nis")
+    faces = [pipeline.describe(face_of(person)) for person in PEOPLE]
     # Moved further than a region may shift, so that they have faces' texture but are nobody.
     donors = [
         Features(np.roll(f.corrected, step, (0, 1)), f.embedding, f.conditions)
