@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from facenis import Gallery, install_models
 from facenis.demo import photo_of
-from facenis.models.store import WEIGHTS
+from facenis.models.install import WEIGHTS
 from training.photos import dlib_model
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)

@@ -3,11 +3,11 @@
 import cv2
 
 from benchmarks.common import percent, print_table, protocols_from_arguments
-from facenis.arrays import Floats
-from facenis.boxes import Box
+from facenis.core.arrays import Floats
+from facenis.core.boxes import Box
 from facenis.evaluation import Protocol, evaluate, summarize
-from facenis.geometry import typical_landmarks
-from facenis.pipeline import Pipeline
+from facenis.faces.geometry import typical_landmarks
+from facenis.pipeline.pipeline import Pipeline
 from facenis.stages.align import LandmarkAligner
 from facenis.stages.correct import LocalCorrector, ProjectionCorrector
 from facenis.stages.detect import HogDetector

@@ -12,15 +12,15 @@ from dataclasses import replace
 import cv2
 
 from benchmarks.common import design_half, percent, print_table, protocol_paths
-from facenis.decision import Policy
 from facenis.evaluation import Evaluation, Protocol, Rate, summarize
 from facenis.evaluation.protocol import Shot
-from facenis.evaluation.running import Outcome, judge, register_all
-from facenis.faces import Face
-from facenis.photos import load_photo
-from facenis.pipeline import Pipeline
-from facenis.recipe import PRESETS
-from facenis.workers import ordered_map
+from facenis.evaluation.run import Outcome, judge, register_all
+from facenis.faces.face import Face
+from facenis.io.photos import load_photo
+from facenis.parallel.threads import ordered_map
+from facenis.pipeline.pipeline import Pipeline
+from facenis.pipeline.recipe import PRESETS
+from facenis.scoring.decision import Policy
 from training.calibration import Describer, Setting, fit, measure_settings, unseen_protocol
 
 _FOLDS = 4

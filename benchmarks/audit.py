@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.common import protocol_paths
 from facenis import Gallery
-from facenis.enrolment import Entry
 from facenis.evaluation import read_protocol
+from facenis.io.roster import Entry
 
 _PEOPLE, _PLANTED = 200, 20
 

@@ -12,11 +12,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facenis import Gallery, packing
-from facenis.faces import Face
+from facenis import Gallery
+from facenis.engine import serialization
+from facenis.engine.rebuild import refit
+from facenis.faces.face import Face
+from facenis.faces.features import Features
 from facenis.nis.normalization import unit_length
-from facenis.rebuilding import refit
-from facenis.templates import Features
 
 _PLACEHOLDER = Face.from_cropped(np.zeros((8, 7), np.uint8))
 
@@ -37,13 +38,13 @@ def mixed(pools: Sequence[Sequence[Features]], seed: int = 0) -> Iterator[Featur
 
 def store(gallery: Gallery, people: dict[str, Sequence[Features]]) -> None:
     """Enrol from features, which spares the photos and the guards."""
-    engine = gallery._opened.engine
+    engine = gallery._session.engine
     pipeline = engine.pipeline
     with engine.writing(pipeline) as writer:
         for name, samples in people.items():
             person_id = writer.add_person(name)
             for number, features in enumerate(samples):
-                sample = packing.pack_sample(_PLACEHOLDER, features)
+                sample = serialization.pack_sample(_PLACEHOLDER, features)
                 digest = sample.crop_digest if number == 0 else str(number)
                 writer.add_samples(person_id, [replace(sample, crop_digest=digest)])
             refit(writer, pipeline, person_id)

@@ -19,8 +19,8 @@ import numpy as np
 
 from facenis import Gallery
 from facenis.demo import photo_of
-from facenis.enrolment import Entry
-from facenis.photos import load_photo
+from facenis.io.photos import load_photo
+from facenis.io.roster import Entry
 
 OPERATIONS = ("import", "merge", "rebuild", "create", "upgrade")
 _PEOPLE, _SAMPLES = 12, 2

@@ -13,11 +13,11 @@ import face_recognition
 import numpy as np
 
 from benchmarks.common import print_table, protocols_from_arguments
-from facenis import canonical
 from facenis.evaluation import Protocol
 from facenis.evaluation.protocol import Shot
-from facenis.evaluation.running import face_of
-from facenis.pipeline import Pipeline
+from facenis.evaluation.run import face_of
+from facenis.models import canonical
+from facenis.pipeline.pipeline import Pipeline
 
 _TOLERANCE = 0.6
 _RECOGNISERS = ["Eigen", "Fisher", "LBPH"]

@@ -13,12 +13,12 @@ import numpy as np
 
 from benchmarks.common import design_half, print_table
 from facenis import nis
+from facenis.correction.repair import Method, correct
 from facenis.evaluation import read_protocol
-from facenis.faces import Face
-from facenis.folders import PhotoFinder
-from facenis.photos import grey_levels, load_photo
-from facenis.pipeline import Pipeline
-from facenis.restoration import Method, correct
+from facenis.faces.face import Face
+from facenis.io.folders import PhotoFinder
+from facenis.io.photos import grey_levels, load_photo
+from facenis.pipeline.pipeline import Pipeline
 
 _WAYS = {
     "`--person`, robust": (Method(), slice(None)),

@@ -26,13 +26,13 @@ from benchmarks.common import (
     seconds,
 )
 from facenis import Gallery, Pipeline
+from facenis.engine.snapshot import Snapshot
 from facenis.evaluation import Protocol
 from facenis.evaluation.protocol import Shot
-from facenis.identification import Query
-from facenis.measurements import is_clear
-from facenis.snapshot import Snapshot
-from facenis.templates import Features
-from facenis.workers import ordered_map, without_inner_threads
+from facenis.faces.features import Features
+from facenis.parallel.threads import ordered_map, without_inner_threads
+from facenis.pipeline.query import Query
+from facenis.scoring.comparisons import is_clear
 from training.calibration import Describer, unseen_protocol
 from training.photos import training_paths
 
@@ -87,7 +87,7 @@ def unbeaten(gallery: Snapshot, claims: list[tuple[Features, float]]) -> list[fl
 
 def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[str]) -> list:
     """Each miss is put to the exhaustive search."""
-    gallery = opened._opened.engine.snapshot()
+    gallery = opened._session.engine.snapshot()
     policy, hits, named, strangers, claims = gallery.policy(), 0, 0, [], []
     decisions = list(ordered_map(lambda probe: gallery.search(probe[1], policy), probes, None))
     for (shot, face), decision in zip(probes, decisions, strict=True):
@@ -118,7 +118,7 @@ def timings(gallery: Gallery, shots: list[Shot], members: set[str], folder: Path
     photos = resized([shot.path for shot in shots], folder, (640, 480), len(shots))
     calls, searches = defaultdict(list), defaultdict(list)
     gallery.warm_up()
-    snapshot = gallery._opened.engine.snapshot()
+    snapshot = gallery._session.engine.snapshot()
     with without_inner_threads():
         for number, shot in enumerate(shots):
             photo = photos / f"{number}.jpg"

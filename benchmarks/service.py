@@ -17,7 +17,7 @@ import psutil
 from benchmarks.common import print_table, protocol_paths, resized
 from facenis import Gallery
 from facenis.evaluation import read_protocol
-from facenis.workers import without_inner_threads
+from facenis.parallel.threads import without_inner_threads
 
 _CLIENTS, _SECONDS = 16, 60
 

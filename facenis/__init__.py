@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from facenis.api import Gallery
-    from facenis.boxes import Box
-    from facenis.canonical_training import train_canonical
-    from facenis.cluster import Cluster
-    from facenis.errors import (
+    from facenis.core.boxes import Box
+    from facenis.core.errors import (
         ClusterError,
         FacenisError,
         GalleryError,
@@ -24,12 +22,14 @@ if TYPE_CHECKING:
         UnknownPersonError,
         VideoError,
     )
+    from facenis.core.results import Candidate, Enrolment, Result, Visit
+    from facenis.correction.repair import Method, correct
+    from facenis.correction.training import train_canonical
     from facenis.evaluation import evaluate
-    from facenis.models.store import install_models
-    from facenis.pipeline import Pipeline
-    from facenis.restoration import Method, correct
-    from facenis.results import Candidate, Enrolment, Result, Visit
-    from facenis.stages.registry import installed_plugins
+    from facenis.models.install import install_models
+    from facenis.parallel.cluster import Cluster
+    from facenis.pipeline.pipeline import Pipeline
+    from facenis.pipeline.registry import installed_plugins
 
 __version__ = "0.2.0"
 
@@ -59,25 +59,38 @@ __all__ = [
     "train_canonical",
 ]
 
-# Cheapest first. Each is imported only when needed, so that `facenis --help` starts at once.
-_HOMES = (
-    "errors",
-    "results",
-    "models.store",
-    "stages.registry",
-    "api",
-    "restoration",
-    "canonical_training",
-    "evaluation",
-    "cluster",
-)
+# Each is imported only when needed, so that `facenis --help` starts at once.
+_MODULE_OF = {
+    "Box": "core.boxes",
+    "Candidate": "core.results",
+    "Cluster": "parallel.cluster",
+    "ClusterError": "core.errors",
+    "Enrolment": "core.results",
+    "FacenisError": "core.errors",
+    "Gallery": "api",
+    "GalleryError": "core.errors",
+    "InputError": "core.errors",
+    "Method": "correction.repair",
+    "ModelError": "core.errors",
+    "PhotoError": "core.errors",
+    "Pipeline": "pipeline.pipeline",
+    "PipelineError": "core.errors",
+    "Result": "core.results",
+    "UnknownPersonError": "core.errors",
+    "VideoError": "core.errors",
+    "Visit": "core.results",
+    "correct": "correction.repair",
+    "evaluate": "evaluation",
+    "install_models": "models.install",
+    "installed_plugins": "pipeline.registry",
+    "train_canonical": "correction.training",
+}
 
 
 def __getattr__(name: str) -> object:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := importlib.import_module(f"facenis.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module 'facenis' has no attribute '{name}'")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'facenis' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"facenis.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -13,26 +13,26 @@ from typing import TYPE_CHECKING, Self
 
 from facenis.admin import people as people_admin
 from facenis.admin.info import GalleryInfo, info
+from facenis.core.rates import check_rate
+from facenis.core.results import Enrolment, Result, Visit
+from facenis.engine.session import Session
 from facenis.gallery.location import Location
 from facenis.gallery.records import Person
-from facenis.opening import Opened
-from facenis.rates import check_rate
-from facenis.results import Enrolment, Result, Visit
 from facenis.video.timing import GAP, PATIENCE, Timing
 
 if TYPE_CHECKING:
     from facenis.admin.audit import Finding
     from facenis.admin.calibrate import CalibrationReport
     from facenis.admin.profile import Profile
-    from facenis.arrays import Array
-    from facenis.enrolment import Entry
-    from facenis.faces import Face
-    from facenis.photos import PhotoSource
-    from facenis.pictures.explanation import Explanation
-    from facenis.pipeline import Pipeline
-    from facenis.restoration import Method, Restoration
-    from facenis.sightings import FaceChoice
-    from facenis.workers import Progress, Workers
+    from facenis.core.arrays import Array
+    from facenis.correction.repair import Method, Restoration
+    from facenis.faces.detections import FaceChoice
+    from facenis.faces.face import Face
+    from facenis.io.photos import PhotoSource
+    from facenis.io.roster import Entry
+    from facenis.parallel.threads import Progress, Workers
+    from facenis.pipeline.pipeline import Pipeline
+    from facenis.recognition.explain import Explanation
 
 
 class Gallery:
@@ -51,8 +51,8 @@ class Gallery:
         create: bool = False,
         pipeline: Pipeline | Location | None = None,
     ) -> None:
-        self._opened = Opened(location, create=create, pipeline=pipeline)
-        self._store = self._opened.store
+        self._session = Session(location, create=create, pipeline=pipeline)
+        self._store = self._session.store
 
     @property
     def location(self) -> str:
@@ -71,11 +71,11 @@ class Gallery:
 
     @property
     def pipeline(self) -> Pipeline:
-        return self._opened.engine.pipeline
+        return self._session.engine.pipeline
 
     def warm_up(self) -> None:
         """Load now what the first search would wait for."""
-        self._opened.engine.warm_up()
+        self._session.engine.warm_up()
 
     def close(self) -> None:
         self._store.close()
@@ -97,9 +97,9 @@ class Gallery:
         force: bool = False,
     ) -> list[Enrolment]:
         """Add photos, folders or lists of them to a person, and say what became of each."""
-        from facenis.enrolment import Entry
-        from facenis.folders import PhotoFinder
-        from facenis.names import clean_name
+        from facenis.core.names import clean_name
+        from facenis.io.folders import PhotoFinder
+        from facenis.io.roster import Entry
 
         entries = [Entry(clean_name(name), photo) for photo in PhotoFinder().find_any(photos)]
         return list(self.enroll_many(entries, cropped=cropped, face=face, force=force))
@@ -116,15 +116,15 @@ class Gallery:
         workers: Workers = None,
     ) -> Generator[Enrolment]:
         """Enrol a folder of people, a CSV roster or entries, as the result is iterated."""
-        from facenis.enrolment import Enroller
-        from facenis.folders import PhotoFinder
-        from facenis.identification import Query
-        from facenis.roster import read_entries
+        from facenis.enrolment.enroller import Enroller
+        from facenis.io.folders import PhotoFinder
+        from facenis.io.roster import read_entries
+        from facenis.pipeline.query import Query
 
         if isinstance(source, str | os.PathLike):
             source = read_entries(Path(source), PhotoFinder())
         query = Query(cropped, face, smallest_face=smallest_face)
-        enroller = Enroller(self._opened.engine, query, force=force, dry_run=dry_run)
+        enroller = Enroller(self._session.engine, query, force=force, dry_run=dry_run)
         return enroller.run(source, workers)
 
     def import_people(
@@ -154,10 +154,11 @@ class Gallery:
         smallest_face: int | None = None,
     ) -> list[Result]:
         """A result for each face from left to right, or one `no_face`. Raises `PhotoError`."""
-        from facenis.identification import Query, identify
+        from facenis.pipeline.query import Query
+        from facenis.recognition.identify import identify
 
         query = Query(cropped, face, top, false_match_rate, smallest_face)
-        return self._opened.engine.asking(identify, photo, query)
+        return self._session.engine.with_retry(identify, photo, query)
 
     def identify_many(
         self,
@@ -171,12 +172,13 @@ class Gallery:
         workers: Workers = None,
     ) -> Iterator[list[Result]]:
         """`identify` for each photo or each one in a folder, in order. A bad one is an `error`."""
-        from facenis.folders import PhotoFinder
-        from facenis.identification import Query, identify_or_explain
-        from facenis.workers import ordered_map
+        from facenis.io.folders import PhotoFinder
+        from facenis.parallel.threads import ordered_map
+        from facenis.pipeline.query import Query
+        from facenis.recognition.identify import identify_or_explain
 
         query = Query(cropped, face, top, false_match_rate, smallest_face)
-        ask, found = self._opened.engine.asking, PhotoFinder().find_any([photos])
+        ask, found = self._session.engine.with_retry, PhotoFinder().find_any([photos])
         return ordered_map(lambda p: ask(identify_or_explain, p, query, workers), found, workers)
 
     def verify(
@@ -190,10 +192,11 @@ class Gallery:
         smallest_face: int | None = None,
     ) -> Result:
         """Whether a photo shows this person. Several faces and no `face` raise `PhotoError`."""
-        from facenis.identification import Query, verify
+        from facenis.pipeline.query import Query
+        from facenis.recognition.identify import verify
 
         query = Query(cropped, face, 1, false_match_rate, smallest_face)
-        return self._opened.engine.asking(verify, name, photo, query)
+        return self._session.engine.with_retry(verify, name, photo, query)
 
     def watch(
         self,
@@ -210,11 +213,11 @@ class Gallery:
 
         Someone is unknown after `patience` seconds in clear view, and gone after `gap` out of it.
         """
-        from facenis.identification import Query
-        from facenis.video.watching import watch
+        from facenis.pipeline.query import Query
+        from facenis.video.watch import watch
 
         query = Query(false_match_rate=false_match_rate, smallest_face=smallest_face)
-        return watch(self._opened.engine, source, query, Timing(patience, gap), annotate, workers)
+        return watch(self._session.engine, source, query, Timing(patience, gap), annotate, workers)
 
     def explain(
         self,
@@ -226,11 +229,11 @@ class Gallery:
         false_match_rate: float | None = None,
         smallest_face: int | None = None,
     ) -> Explanation:
-        from facenis.identification import Query
-        from facenis.pictures.explanation import explain
+        from facenis.pipeline.query import Query
+        from facenis.recognition.explain import explain
 
         query = Query(cropped, face, top, false_match_rate, smallest_face)
-        return self._opened.engine.asking(explain, photo, query)
+        return self._session.engine.with_retry(explain, photo, query)
 
     def correct(
         self,
@@ -242,7 +245,7 @@ class Gallery:
         method: Method | None = None,
     ) -> Restoration:
         """Repair a face against a person's own eigenspace, or the pipeline's canonical one."""
-        from facenis.restoration import correct
+        from facenis.correction.repair import correct
 
         like = [] if person is None else self._faces(person)
         return correct(
@@ -260,12 +263,12 @@ class Gallery:
     ) -> CalibrationReport:
         """Refit the thresholds to this gallery. A `false_match_rate` becomes the gallery's own."""
         from facenis.admin.calibrate import calibrate
-        from facenis.folders import PhotoFinder
-        from facenis.identification import Query
+        from facenis.io.folders import PhotoFinder
+        from facenis.pipeline.query import Query
 
         query = Query(cropped, false_match_rate=false_match_rate)
         photos = PhotoFinder().find_any([strangers])
-        return calibrate(self._opened.engine, photos, query, workers=workers, progress=progress)
+        return calibrate(self._session.engine, photos, query, workers=workers, progress=progress)
 
     def reset_calibration(self) -> None:
         with self._store.writing() as writer:
@@ -302,7 +305,7 @@ class Gallery:
 
     def eigenfaces(self, name: str) -> Array:
         """An RGB picture of a person's mean and eigenfaces in whole-face NIS."""
-        from facenis.pictures.figures import person_sheet
+        from facenis.correction.figures import person_sheet
 
         return person_sheet(self.person(name).name, self._faces(name), self.pipeline)
 
@@ -318,7 +321,7 @@ class Gallery:
         """One person under two names, misfiled samples, look-alikes and poor samples."""
         from facenis.admin.audit import audit
 
-        return audit(self._opened.engine, workers=workers, progress=progress)
+        return audit(self._session.engine, workers=workers, progress=progress)
 
     # Changing
 
@@ -340,14 +343,14 @@ class Gallery:
         from facenis.admin.samples import remove_sample
 
         with self._store.reading() as reader:
-            pipeline = self._opened.own_pipeline(reader)
+            pipeline = self._session.own_pipeline(reader)
         return remove_sample(self._store, pipeline, name, sample)
 
     def merge(self, name: str, into: str) -> None:
         """Move a person's samples to another, and erase the first name."""
         from facenis.admin.samples import merge
 
-        merge(self._opened.engine, name, into)
+        merge(self._session.engine, name, into)
 
     def rebuild(
         self,
@@ -357,18 +360,18 @@ class Gallery:
         progress: Progress | None = None,
     ) -> None:
         """Remake all templates from the stored crops, under this pipeline or the gallery's own."""
-        from facenis.pipeline import as_pipeline
-        from facenis.rebuilding import rebuild
+        from facenis.engine.rebuild import rebuild
+        from facenis.pipeline.pipeline import as_pipeline
 
         with self._store.writing() as writer:
-            own = self._opened.own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
+            own = self._session.own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
             rebuild(writer, own, workers=workers, progress=progress)
-        self._opened.change_over(own)
+        self._session.change_over(own)
 
     def export(self, path: Location, *, person: str | None = None) -> int:
         """Write everyone, or one person, to a zip file. Returns how many people."""
         from facenis.admin.archive import export
-        from facenis.writing import check_output
+        from facenis.io.output import check_output
 
         check_output(path, [self.path])
         return export(self._store, path, person)
@@ -399,7 +402,7 @@ class Gallery:
         )
 
     def _faces(self, name: str) -> list[Face]:
-        from facenis.packing import unpack_face
+        from facenis.engine.serialization import unpack_face
 
         with self._store.reading() as reader:
             return [unpack_face(sample) for sample in reader.samples(reader.person(name).id)]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import cv2
 
-from facenis import bundled
 from facenis.api import Gallery
-from facenis.photos import load_photo
-from facenis.pictures.sheet import GREEN, RED, Row, Tile, save_picture, sheet
-from facenis.results import Result
+from facenis.core import bundled
+from facenis.core.results import Result
+from facenis.drawing.sheet import GREEN, RED, Row, Tile, save_picture, sheet
+from facenis.io.photos import load_photo
 
 STRANGER = "stranger"
 HARD_LIGHTS = ("side-lit", "under-exposed", "backlit")

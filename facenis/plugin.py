@@ -1,11 +1,10 @@
 """Everything that a stage's author needs, in one place. docs/plugins.md is the tutorial."""
 
-from facenis.arrays import Floats
-from facenis.boxes import Box
-from facenis.faces import Face
+from facenis.core.arrays import Floats
+from facenis.core.boxes import Box
+from facenis.faces.face import Face
+from facenis.models.network import ModelFile, Network
 from facenis.nis import Eigenspace
-from facenis.stages.files import ModelFile
-from facenis.stages.network import Network
 from facenis.stages.protocols import (
     AdjustableDetector,
     Aligner,

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from facenis.arrays import Array, Floats
-from facenis.boxes import Box
+from facenis.core.arrays import Array, Floats
+from facenis.core.boxes import Box
+from facenis.core.errors import InputError
 from facenis.demo import photo_of
-from facenis.errors import InputError
-from facenis.faces import Face
+from facenis.faces.detections import DetectedFace
+from facenis.faces.face import Face
+from facenis.io.photos import grey_levels, load_photo
 from facenis.nis import Eigenspace
-from facenis.photos import grey_levels, load_photo
-from facenis.pipeline import Pipeline
-from facenis.sightings import Sighting
+from facenis.pipeline.pipeline import Pipeline
 from facenis.stages import protocols
 
 __all__ = ["check_stage"]
@@ -36,16 +36,16 @@ def check_stage(kind: str, stage: object) -> None:
 
 
 def _check_detector(detector: protocols.Detector) -> None:
-    grey, sighting = _grey("Ana"), _sighting("Ana")
+    grey, detection = _grey("Ana"), _detection("Ana")
     boxes = _steadily(detector.detect, grey)
     _require(all(isinstance(box, Box) and box.area for box in boxes), "return boxes with an area")
-    _require(any(box.agreement(sighting.box) > 0.4 for box in boxes), "find an evenly lit face")
+    _require(any(box.iou(detection.box) > 0.4 for box in boxes), "find an evenly lit face")
     for blank in _blanks((120, 160), (1, 1), (3, 500)):
         _require(not detector.detect(blank), f"find nothing in a blank image of {blank.shape}")
 
 
 def _check_aligner(aligner: protocols.Aligner) -> None:
-    grey, box = _grey("Ana"), _sighting("Ana").box
+    grey, box = _grey("Ana"), _detection("Ana").box
     found = _steadily(aligner.align, grey, box)
     _require(isinstance(found, protocols.Alignment), "align an evenly lit face")
     _require(np.shape(found.landmarks) == (5, 2), "give landmarks of the shape (5, 2)")
@@ -60,7 +60,7 @@ def _check_aligner(aligner: protocols.Aligner) -> None:
 
 
 def _check_corrector(corrector: protocols.Corrector) -> None:
-    faces = np.stack([_sighting(person).face.aligned(corrector.size) for person in _PEOPLE])
+    faces = np.stack([_detection(person).face.aligned(corrector.size) for person in _PEOPLE])
     corrected = _steadily(corrector.correct, faces)
     _require(np.shape(corrected) == faces.shape, "keep the shape (count, height, width)")
     _require(_same(corrector.correct(faces[1:2])[0], corrected[1]), "treat each face on its own")
@@ -91,7 +91,7 @@ def _check_matcher(matcher: protocols.Matcher) -> None:
 
 
 def _check_embedder(embedder: protocols.Embedder) -> None:
-    first, second = (_steadily(embedder.embed, _sighting(person).face) for person in _PEOPLE[:2])
+    first, second = (_steadily(embedder.embed, _detection(person).face) for person in _PEOPLE[:2])
     _require(np.ndim(first) == 1 and np.size(first) > 0, "return a vector")
     _require(not _same(first, second), "keep different faces different")
     for blank in _blanks((32, 32)):
@@ -149,9 +149,9 @@ def _grey(person: str) -> Floats:
     return grey_levels(load_photo(photo_of(person, "even")).pixels)
 
 
-def _sighting(person: str, light: str = "even") -> Sighting:
+def _detection(person: str, light: str = "even") -> DetectedFace:
     return _reference().find_faces(load_photo(photo_of(person, light)), face="largest")[0]
 
 
 def _corrected(person: str, light: str = "even") -> Floats:
-    return _reference().describe(_sighting(person, light).face).corrected
+    return _reference().describe(_detection(person, light).face).corrected

@@ -8,15 +8,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facenis import Gallery, canonical, nis
-from facenis.arrays import Array, Floats
+from facenis import Gallery, nis
+from facenis.core.arrays import Array, Floats
+from facenis.correction.figures import eigenspace_row, triplet_row
+from facenis.correction.repair import Method, correct, individual_eigenspace
 from facenis.demo import photo_of, run_demo
-from facenis.faces import Face
-from facenis.geometry import FRAME_SIZE
+from facenis.drawing.sheet import Row, Tile, save_picture, sheet, stretched, tinted
+from facenis.faces.face import Face
+from facenis.faces.geometry import FRAME_SIZE
+from facenis.models import canonical
 from facenis.nis.normalization import unit_length
-from facenis.pictures.figures import eigenspace_row, triplet_row
-from facenis.pictures.sheet import Row, Tile, save_picture, sheet, stretched, tinted
-from facenis.restoration import Method, correct, individual_eigenspace
 from training.heads import Head, HeadModel, aligned_face, light_from
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"

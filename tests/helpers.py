@@ -11,7 +11,7 @@ from PIL import Image
 
 from facenis import Pipeline
 from facenis.demo import photo_of
-from facenis.photos import load_photo
+from facenis.io.photos import load_photo
 
 ROOT = Path(__file__).parents[1]
 FACES = ROOT.parent / "shared" / "faces"

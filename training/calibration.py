@@ -13,19 +13,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facenis import bundled
-from facenis.arrays import Array
-from facenis.calibration import Calibration
+from facenis.core import bundled
+from facenis.core.arrays import Array
 from facenis.evaluation import Protocol, read_protocol
 from facenis.evaluation.protocol import Shot
-from facenis.evaluation.running import Outcome, face_of, register_all
-from facenis.faces import Face, shrunk
-from facenis.fitting import Trials, fit_calibration
-from facenis.measurements import Measurements
-from facenis.pipeline import Pipeline
-from facenis.recipe import PRESETS
-from facenis.templates import Features
-from facenis.workers import ordered_map
+from facenis.evaluation.run import Outcome, face_of, register_all
+from facenis.faces.face import Face, shrunk
+from facenis.faces.features import Features
+from facenis.parallel.threads import ordered_map
+from facenis.pipeline.pipeline import Pipeline
+from facenis.pipeline.recipe import PRESETS
+from facenis.scoring.calibration import Calibration
+from facenis.scoring.comparisons import Comparisons
+from facenis.scoring.fitting import Trials, fit_calibration
 from training.photos import MOST_PHOTOS_OF_A_TRAINING_PERSON
 
 _SMALL_EYE_SPAN = 26
@@ -71,7 +71,7 @@ class Describer:
 class Setting:
     """Measured pairs, with the person of each pair's probe and of its template."""
 
-    measurements: Measurements
+    measurements: Comparisons
     probes: Array
     templates: Array
 
@@ -99,7 +99,7 @@ def measure_setting(protocol: Protocol, describer: Describer, *, every: int = 1)
         lambda pair: describer.pipeline.measure(pair[1], list(templates.values())), found, None
     )
     return Setting(
-        Measurements.joined(list(measured)),
+        Comparisons.joined(list(measured)),
         np.repeat([shot.person for shot, _ in found], len(templates)),
         np.tile(list(templates), len(found)),
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from facenis import bundled
-from facenis.arrays import Floats
-from facenis.canonical import SIZE, CanonicalModel
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.models.canonical import SIZE, CanonicalModel
 from training.heads import HeadModel, aligned_face, random_light
 
 _PEOPLE = 300

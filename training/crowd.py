@@ -8,11 +8,11 @@ import argparse
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from facenis import bundled
-from facenis.faces import Face
-from facenis.geometry import FRAME_LANDMARKS
+from facenis.core import bundled
+from facenis.faces.face import Face
+from facenis.faces.geometry import FRAME_LANDMARKS
+from facenis.io.photos import load_photo
 from facenis.nis.normalization import unit_length
-from facenis.photos import load_photo
 from facenis.stages.embed import ResnetEmbedder
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from facenis import bundled
+from facenis.core import bundled
 from training.heads import HeadModel, light_from
 
 _SIZE = 300

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facenis import bundled
-from facenis.arrays import Floats
-from facenis.geometry import apply, face_square, invert, resample, scale_of
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.faces.geometry import apply, face_square, invert, resample, scale_of
 from facenis.stages.detect import CELL, FACE_SIDE
 from facenis.stages.tone import tone_map
 from training.networks import Example, convolutions, export, prepare, train

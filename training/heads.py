@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from facenis.arrays import Array, Floats, Mask
-from facenis.faces import Face
+from facenis.core.arrays import Array, Floats, Mask
+from facenis.faces.face import Face
 from training.raster import rasterise, vertex_normals
 from training.skin import paint
 

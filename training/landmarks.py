@@ -8,10 +8,17 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facenis import bundled
-from facenis.arrays import Array, Floats
-from facenis.boxes import Box
-from facenis.geometry import FRAME_LANDMARKS, FRAME_SIZE, apply, face_square, resample, similarity
+from facenis.core import bundled
+from facenis.core.arrays import Array, Floats
+from facenis.core.boxes import Box
+from facenis.faces.geometry import (
+    FRAME_LANDMARKS,
+    FRAME_SIZE,
+    apply,
+    face_square,
+    resample,
+    similarity,
+)
 from facenis.stages.align import CHIP_LANDMARKS, CHIP_SIDE, OFFSET_UNIT
 from facenis.stages.detect import CnnDetector
 from facenis.stages.tone import tone_map
@@ -32,7 +39,7 @@ def find_decoys(studio: Studio) -> list[Decoy]:
     for photo in studio.photos:
         faces = [Box.around(*face_square(photo.landmarks)), *photo.bystanders]
         for box in detector.detect(photo.grey.astype(np.float32)):
-            if all(box.agreement(face) < 0.12 for face in faces):
+            if all(box.iou(face) < 0.12 for face in faces):
                 decoys.append((photo.grey, box))
         backdrop = studio.backdrop(160)
         decoys += [(backdrop, box) for box in detector.detect(backdrop)]

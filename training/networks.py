@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos
 from training.scenes import Studio

@@ -13,9 +13,9 @@ import cv2
 import dlib
 import numpy as np
 
-from facenis.arrays import Array, Floats
-from facenis.boxes import Box
-from facenis.geometry import MIRRORED_LANDMARKS, face_square
+from facenis.core.arrays import Array, Floats
+from facenis.core.boxes import Box
+from facenis.faces.geometry import MIRRORED_LANDMARKS, face_square
 
 MOST_PHOTOS_OF_A_TRAINING_PERSON = 2
 """People with more photos are left out of all training, so that they can be scored."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facenis.arrays import Array, Floats, Mask
+from facenis.core.arrays import Array, Floats, Mask
 
 
 def rasterise(

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from facenis.arrays import Floats
-from facenis.geometry import (
+from facenis.core.arrays import Floats
+from facenis.faces.geometry import (
     FRAME_LANDMARKS,
     MIRRORED_LANDMARKS,
     apply,

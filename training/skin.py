@@ -6,7 +6,7 @@ Positions are centimetres on the head model's average shape, so the paint follow
 import cv2
 import numpy as np
 
-from facenis.arrays import Floats, Mask
+from facenis.core.arrays import Floats, Mask
 
 _LIGHT_SKIN = np.array([0.72, 0.50, 0.40])
 _DARK_SKIN = np.array([0.20, 0.11, 0.07])

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from facenis import bundled
-from facenis.identification import Query
-from facenis.pipeline import Pipeline
-from facenis.sketches import stroke_strengths
+from facenis.core import bundled
+from facenis.index.codes import stroke_strengths
+from facenis.pipeline.pipeline import Pipeline
+from facenis.pipeline.query import Query
 from training.photos import training_paths
 
 

@@ -17,17 +17,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from facenis import packing
-from facenis.calibration import Calibration
-from facenis.errors import GalleryError
-from facenis.faces import Face
+from facenis.core.errors import GalleryError
+from facenis.core.names import clean_name, name_key
+from facenis.core.rates import check_rate
+from facenis.engine import serialization
+from facenis.faces.face import Face
+from facenis.faces.geometry import scale_of
 from facenis.gallery.records import Sample, Settings
 from facenis.gallery.store import Store
-from facenis.geometry import scale_of
-from facenis.names import clean_name, name_key
-from facenis.rates import check_rate
-from facenis.recipe import Recipe
-from facenis.writing import replacing
+from facenis.io.output import replacing
+from facenis.pipeline.recipe import Recipe
+from facenis.scoring.calibration import Calibration
 
 FORMAT, VERSION = "facenis-export", 1
 
@@ -43,7 +43,9 @@ def export(store: Store, path: str | os.PathLike[str], name: str | None) -> int:
         for person in reader.people() if name is None else [reader.person(name)]:
             samples = []
             for sample in reader.samples(person.id):
-                packing.unpack_face(sample)  # a backup that cannot be restored is worse than none
+                serialization.unpack_face(
+                    sample
+                )  # a backup that cannot be restored is worse than none
                 member = f"crops/{sample.id}.png"
                 archive.writestr(member, sample.crop)
                 samples.append(_describe(sample) | {"crop": member})
@@ -104,7 +106,7 @@ class Export:
 
     def face(self, sample: Sample) -> Face:
         with self._refusing_damage():
-            return packing.unpack_face(sample)
+            return serialization.unpack_face(sample)
 
     def check(self) -> None:
         """Read everything once, so that a gallery is not created for a damaged export."""

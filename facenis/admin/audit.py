@@ -8,14 +8,15 @@ from typing import Literal
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from facenis import guards, packing
 from facenis.admin.profile import sample_info
-from facenis.engine import Engine
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
+from facenis.core.names import name_key
+from facenis.engine import serialization
+from facenis.engine.engine import Engine
+from facenis.engine.snapshot import Snapshot
+from facenis.enrolment import guards
 from facenis.gallery.records import Person, Sample
-from facenis.names import name_key
-from facenis.snapshot import Snapshot
-from facenis.workers import Progress, ordered_map, reporting
+from facenis.parallel.threads import Progress, ordered_map, reporting
 
 _LINKED = 2.5
 _RIVALS = 12, 128
@@ -77,7 +78,7 @@ def audit(engine: Engine, *, workers: int | None, progress: Progress | None) -> 
 
 def _score_samples(gallery: Snapshot, owner: Person, samples: list[Sample]) -> Iterator[_Scored]:
     pipeline, policy = gallery.pipeline, gallery.policy()
-    features = [packing.unpack_features(sample.features) for sample in samples]
+    features = [serialization.unpack_features(sample.features) for sample in samples]
     singles = [pipeline.register([own]) for own in features[: guards.SAMPLES_COMPARED]]
     links = np.zeros((len(samples),) * 2, bool)
     for index, own in enumerate(features):

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facenis import packing
-from facenis.decision import Policy
-from facenis.engine import Engine
-from facenis.errors import GalleryError, InputError, PhotoError
-from facenis.fitting import Trials, refit_calibration
-from facenis.identification import Query, path_given
-from facenis.measurements import Measurements
-from facenis.photos import PhotoSource
-from facenis.workers import Progress, ordered_map, reporting
+from facenis.core.errors import GalleryError, InputError, PhotoError
+from facenis.engine import serialization
+from facenis.engine.engine import Engine
+from facenis.io.photos import PhotoSource, path_given
+from facenis.parallel.threads import Progress, ordered_map, reporting
+from facenis.pipeline.query import Query
+from facenis.scoring.comparisons import Comparisons
+from facenis.scoring.decision import Policy
+from facenis.scoring.fitting import Trials, refit_calibration
 
 _SAMPLES_OF_A_PERSON = 20  # more of one face say little more about strangers
 _MOST_PEOPLE = 2000  # of a larger gallery, an even sample
@@ -60,13 +60,15 @@ def calibrate(
     if not people:
         raise GalleryError("nobody is enrolled, so there is nothing to calibrate")
 
-    def of_person(person_id: int) -> list[Measurements]:
+    def of_person(person_id: int) -> list[Comparisons]:
         with gallery.reading() as reader:
             stored = reader.features(person_id)[:_SAMPLES_OF_A_PERSON]
         others = [template for number, template in people.items() if number != person_id]
-        return [pipeline.measure(packing.unpack_features(f), others) for f in stored if others]
+        return [
+            pipeline.measure(serialization.unpack_features(f), others) for f in stored if others
+        ]
 
-    def of_stranger(photo: PhotoSource) -> list[Measurements] | str:
+    def of_stranger(photo: PhotoSource) -> list[Comparisons] | str:
         try:
             faces = query.described(pipeline, photo)
         except PhotoError as error:
@@ -88,7 +90,7 @@ def calibrate(
             f"people, and {_FEWEST_PAIRS} is the least; enrol more people, or add --strangers"
         )
 
-    pairs, known = Measurements.joined(searches), pipeline.calibration
+    pairs, known = Comparisons.joined(searches), pipeline.calibration
     excess = np.full(len(pairs), -np.inf)
     if known:
         excess = known.score(pairs) - Policy(known, policy.false_match_rate).threshold(

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterator
 
-from facenis import packing
-from facenis.errors import GalleryError
-from facenis.gallery.blocks import unpack_block
+from facenis.core.errors import GalleryError
+from facenis.engine import serialization
+from facenis.gallery.index_blocks import unpack_block
 from facenis.gallery.records import Person
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader
@@ -35,9 +35,9 @@ def check(store: Store) -> list[str]:
 def _faults_of(reader: Reader, person: Person, template: bytes | None) -> Iterator[str]:
     try:
         for sample in reader.samples(person.id):
-            packing.unpack_face(sample)
-            packing.unpack_features(sample.features)
-        if template is None or packing.unpack_template(template).photos != person.samples:
+            serialization.unpack_face(sample)
+            serialization.unpack_features(sample.features)
+        if template is None or serialization.unpack_template(template).photos != person.samples:
             yield "the template does not fit the samples: `facenis gallery rebuild` remakes it"
     except GalleryError as error:
         yield str(error)

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
+from facenis.core.names import name_key
 from facenis.gallery.store import Store
-from facenis.names import name_key
 
 
 def rename(store: Store, name: str, new_name: str) -> None:

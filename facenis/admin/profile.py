@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from facenis import packing
-from facenis.faces import Face
+from facenis.engine import serialization
+from facenis.faces.face import Face
 from facenis.gallery.records import Sample
 from facenis.gallery.store import Store
 
@@ -48,7 +48,7 @@ def profile(store: Store, name: str) -> Profile:
 
 
 def sample_info(sample: Sample) -> SampleInfo:
-    face = packing.unpack_face(sample)
+    face = serialization.unpack_face(sample)
     faults = {
         "small": face.eye_span < 30,
         "very dark": face.level_range[1] < 16,

@@ -4,18 +4,18 @@ import logging
 from contextlib import closing
 from dataclasses import replace
 
-from facenis import packing
 from facenis.admin.archive import Export, ExportedPerson
-from facenis.engine import Engine
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
+from facenis.engine import serialization
+from facenis.engine.engine import Engine
+from facenis.engine.rebuild import refit
+from facenis.engine.session import Session
 from facenis.gallery.location import Location
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.store import is_vacant
 from facenis.gallery.transactions import Reader, Writer
-from facenis.opening import Opened
-from facenis.pipeline import Pipeline
-from facenis.rebuilding import refit
-from facenis.workers import Progress, ordered_map, reporting
+from facenis.parallel.threads import Progress, ordered_map, reporting
+from facenis.pipeline.pipeline import Pipeline
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def restore_into(
         if is_new:
             pipeline = pipeline or Pipeline(export.recipe, stored_files=export.model_files())
         if not (is_new and dry_run):
-            with closing(Opened(location, create=not dry_run, pipeline=pipeline)) as gallery:
+            with closing(Session(location, create=not dry_run, pipeline=pipeline)) as gallery:
                 if dry_run:
                     with gallery.store.reading() as reader:
                         _in_the_way(reader, export, overwrite=overwrite)
@@ -56,7 +56,7 @@ def _restore(
         samples = []
         for sample in export.samples(person):
             features = pipeline.describe(export.face(sample), to_enrol=True)
-            samples.append(replace(sample, features=packing.pack_features(features)))
+            samples.append(replace(sample, features=serialization.pack_features(features)))
         return person, samples
 
     with engine.writing(pipeline) as writer:

@@ -1,10 +1,10 @@
 """Changes to a person's samples, after which their template is remade."""
 
-from facenis.engine import Engine
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
+from facenis.engine.engine import Engine
+from facenis.engine.rebuild import refit
 from facenis.gallery.store import Store
-from facenis.pipeline import Pipeline
-from facenis.rebuilding import refit
+from facenis.pipeline.pipeline import Pipeline
 
 
 def merge(engine: Engine, name: str, into: str) -> None:

@@ -10,7 +10,7 @@ import warnings
 
 from facenis.cli.app import app
 from facenis.cli.output import MessageHandler, say
-from facenis.errors import FacenisError, PhotoError
+from facenis.core.errors import FacenisError, PhotoError
 
 
 def main() -> None:

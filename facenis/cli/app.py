@@ -6,14 +6,16 @@ import typer
 
 import facenis
 from facenis.cli import (
-    changing,
-    enrolling,
-    installing,
-    looking,
-    measuring,
-    picturing,
-    recognising,
-    resident,
+    correct,
+    demo,
+    enroll,
+    evaluate,
+    gallery,
+    gallery_reports,
+    identify,
+    models,
+    serve,
+    watch,
 )
 
 app = typer.Typer(
@@ -46,29 +48,35 @@ def _group(name: str, about: str) -> typer.Typer:
     return group
 
 
-app.command()(picturing.demo)
-app.command()(enrolling.enroll)
-app.command("import")(enrolling.import_people)
-app.command()(recognising.identify)
-app.command()(recognising.verify)
-app.command()(resident.watch)
-app.command()(resident.serve)
-app.command()(picturing.explain)
-app.command()(picturing.correct)
-app.command()(measuring.evaluate)
-app.command()(measuring.calibrate)
-app.command()(installing.plugins)
+app.command()(demo.demo)
+app.command()(enroll.enroll)
+app.command("import")(enroll.import_people)
+app.command()(identify.identify)
+app.command()(identify.verify)
+app.command()(watch.watch)
+app.command()(serve.serve)
+app.command()(identify.explain)
+app.command()(correct.correct)
+app.command()(evaluate.evaluate)
+app.command()(evaluate.calibrate)
+app.command()(models.plugins)
 
 _gallery = _group("gallery", "Look at, change, back up and erase what is enrolled.")
-_gallery.command("list")(looking.list_people)
-for _command in (looking.info, looking.show, looking.check, looking.audit, changing.rename):
+_gallery.command("list")(gallery_reports.list_people)
+for _command in (
+    gallery_reports.info,
+    gallery_reports.show,
+    gallery_reports.check,
+    gallery_reports.audit,
+    gallery.rename,
+):
     _gallery.command()(_command)
-for _change in (changing.merge, changing.remove, changing.expire, changing.purge, changing.rate):
+for _change in (gallery.merge, gallery.remove, gallery.expire, gallery.purge, gallery.rate):
     _gallery.command()(_change)
-for _transfer in (changing.rebuild, changing.export, changing.restore):
+for _transfer in (gallery.rebuild, gallery.export, gallery.restore):
     _gallery.command()(_transfer)
 
 _models = _group("models", "The deep model that the fused pipeline needs.")
-_models.command("list")(installing.list_models)
-_models.command()(installing.install)
-_group("canonical", "The canonical eigenspaces.").command()(installing.train)
+_models.command("list")(models.list_models)
+_models.command("install")(models.install_models)
+_group("canonical", "The canonical eigenspaces.").command()(correct.train)

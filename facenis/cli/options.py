@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facenis.errors import InputError
-from facenis.rates import parse_rate
+from facenis.core.errors import InputError
+from facenis.core.rates import parse_rate
+from facenis.io.output import check_output
 
 if TYPE_CHECKING:
-    from facenis import workers
     from facenis.api import Gallery
-    from facenis.sightings import FaceChoice
+    from facenis.faces.detections import FaceChoice
+    from facenis.parallel import threads
 
 
 class Format(StrEnum):
@@ -88,7 +89,7 @@ Picture = Annotated[
 
 
 def face_choice(text: str | None) -> "FaceChoice":
-    from facenis.sightings import parse_choice
+    from facenis.faces.detections import parse_choice
 
     return parse_choice(text)
 
@@ -102,13 +103,20 @@ def open_gallery(
 
 
 @contextmanager
-def chosen_workers(count: int | None, scheduler: str | None) -> Iterator["workers.Workers"]:
+def chosen_workers(count: int | None, scheduler: str | None) -> Iterator["threads.Workers"]:
     if scheduler is None:
         yield count
         return
     if count is not None:
         raise InputError("--workers is for this machine's cores: leave it out with --scheduler")
-    from facenis.cluster import Cluster
+    from facenis.parallel.cluster import Cluster
 
     with Cluster(scheduler) as cluster:
         yield cluster
+
+
+def check_picture(output: Path, *inputs: object) -> None:
+    from facenis.drawing.sheet import check_picture_path
+
+    check_output(output, inputs)
+    check_picture_path(output)

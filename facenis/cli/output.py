@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from facenis.cli.options import Format
-from facenis.errors import InputError
-from facenis.tabular import inert
+from facenis.core.errors import InputError
+from facenis.io.tabular import inert
 
 if TYPE_CHECKING:
-    from facenis.workers import Progress
+    from facenis.parallel.threads import Progress
 
 Record = Mapping[str, Any]
 

@@ -3,7 +3,7 @@
 from facenis.evaluation.metrics import Rate, Summary, summarize
 from facenis.evaluation.protocol import Protocol, read_protocol
 from facenis.evaluation.report import write_report, write_scores
-from facenis.evaluation.running import Evaluation, evaluate
+from facenis.evaluation.run import Evaluation, evaluate
 
 __all__ = [
     "Evaluation",

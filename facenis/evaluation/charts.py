@@ -6,7 +6,7 @@ from html import escape
 
 import numpy as np
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 
 _COLOURS = ["#0b6bcb", "#d9730d", "#1f8a4c", "#a23bb5", "#c0334d", "#555555"]
 _LEFT, _TOP, _WIDTH, _HEIGHT = 58, 14, 400, 260

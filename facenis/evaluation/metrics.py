@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from facenis.arrays import Floats
-from facenis.evaluation.running import Evaluation, Outcome
+from facenis.core.arrays import Floats
+from facenis.evaluation.run import Evaluation, Outcome
 
 OVERALL = "all"
 MEASURES = {

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from facenis.errors import InputError
-from facenis.folders import PhotoFinder
-from facenis.names import clean_name, name_key
-from facenis.roster import entries_in_folder
-from facenis.tabular import Row, read_rows, resolve
+from facenis.core.errors import InputError
+from facenis.core.names import clean_name, name_key
+from facenis.io.folders import PhotoFinder
+from facenis.io.roster import entries_in_folder
+from facenis.io.tabular import Row, read_rows, resolve
 
 _ONE_STRANGER_IN = 4
 _ROLES = {"enroll": True, "enrol": True, "probe": False}

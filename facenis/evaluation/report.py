@@ -10,14 +10,14 @@ from html import escape
 import cv2
 import numpy as np
 
-from facenis.errors import PhotoError
+from facenis.core.errors import PhotoError
 from facenis.evaluation.charts import chart
 from facenis.evaluation.metrics import MEASURES, OVERALL, Rate, cmc_curve, det_curve, summarize
 from facenis.evaluation.protocol import Shot
-from facenis.evaluation.running import Evaluation, Outcome, face_of
-from facenis.photos import levels, load_photo
-from facenis.tabular import inert
-from facenis.writing import replacing, write_atomically
+from facenis.evaluation.run import Evaluation, Outcome, face_of
+from facenis.io.output import replacing, write_atomically
+from facenis.io.photos import levels, load_photo
+from facenis.io.tabular import inert
 
 _MISTAKES_OF_A_KIND = 6
 _PICTURE_HEIGHT = 128

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
 
 PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import platformdirs
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
 
 Location: TypeAlias = str | os.PathLike[str]
 

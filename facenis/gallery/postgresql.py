@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError, missing_extra
+from facenis.core.errors import GalleryError, missing_extra
 from facenis.gallery import tables
 from facenis.gallery.database import PATIENCE_SECONDS, Database
 from facenis.gallery.location import shown

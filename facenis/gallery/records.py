@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
-from facenis.rates import DEFAULT_FALSE_MATCH_RATE
+from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError
+from facenis.core.errors import GalleryError
 from facenis.gallery.database import PATIENCE_SECONDS, Database
-from facenis.gallery.held import hold
+from facenis.io.open_databases import hold
 
 _log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError
-from facenis.gallery import schema, tables
+from facenis.core.errors import GalleryError
+from facenis.gallery import migrate, tables
 from facenis.gallery.database import Database
 from facenis.gallery.location import Location, resolve
 from facenis.gallery.postgresql import PostgresqlDatabase
@@ -17,7 +17,7 @@ from facenis.gallery.records import Settings
 from facenis.gallery.sqlite import SqliteDatabase
 from facenis.gallery.transactions import Reader, Writer, writer_on
 
-Founding: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
+InitialSettings: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
 """Gives the settings and model files of a new gallery."""
 
 
@@ -36,20 +36,22 @@ def is_vacant(location: Location | None) -> bool:
     if isinstance(place, Path):
         return not place.exists()
     with closing(PostgresqlDatabase(place)) as database, database.reading() as connection:
-        return schema.revision_of(connection, str(database)) is None
+        return migrate.revision_of(connection, str(database)) is None
 
 
 class Store:
-    def __init__(self, location: Location | None, *, founding: Founding | None = None) -> None:
-        """With `founding`, a gallery is created where there is none."""
+    def __init__(
+        self, location: Location | None, *, initial_settings: InitialSettings | None = None
+    ) -> None:
+        """With `initial_settings`, a gallery is created where there is none."""
         # Asked before the file is made, so that a bad pipeline leaves nothing behind.
-        if founding and is_vacant(location):
-            founding()
-        self.database = database_at(location, create=founding is not None)
+        if initial_settings and is_vacant(location):
+            initial_settings()
+        self.database = database_at(location, create=initial_settings is not None)
         self.path = self.database.path if isinstance(self.database, SqliteDatabase) else None
         self.created = False
         try:
-            self._bring_up_to_date(founding)
+            self._bring_up_to_date(initial_settings)
         except BaseException:
             self.close()
             raise
@@ -75,20 +77,20 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _bring_up_to_date(self, founding: Founding | None) -> None:
+    def _bring_up_to_date(self, initial_settings: InitialSettings | None) -> None:
         name = str(self.database)
         with self.database.reading() as connection:
-            revision = schema.revision_of(connection, name)
+            revision = migrate.revision_of(connection, name)
         if revision == tables.REVISION:
             return
-        if revision is None and founding is None:
+        if revision is None and initial_settings is None:
             raise GalleryError(f"there is no gallery in {name}; enrolling someone creates one")
         with self.database.upgrading() if revision else self.database.writing() as connection:
             # Asked again, since another process may have got the lock first.
-            is_empty = schema.revision_of(connection, name) is None
-            schema.upgrade(connection)
-            if is_empty and founding:
-                settings, files = founding()
+            is_empty = migrate.revision_of(connection, name) is None
+            migrate.upgrade(connection)
+            if is_empty and initial_settings:
+                settings, files = initial_settings()
                 connection.execute(sa.insert(tables.settings), asdict(settings) | {"id": 1})
                 Writer(connection).replace_model_files(files)
                 if self.path:

@@ -11,11 +11,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from facenis.errors import GalleryError, UnknownPersonError
-from facenis.gallery.blocks import block_of, pack_block, unpack_block
+from facenis.core.errors import GalleryError, UnknownPersonError
+from facenis.core.names import clean_name, folded, name_key
+from facenis.gallery.index_blocks import block_of, pack_block, unpack_block
 from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings, sketches
-from facenis.names import clean_name, folded, name_key
 
 
 def _selecting(record: type, table: sa.Table) -> sa.Select[Any]:

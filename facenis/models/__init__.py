@@ -1,1 +1,1 @@
-"""Models that are installed on request, and are not in the wheel."""
+"""Model files: installing, loading and running them."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facenis.arrays import Array, Floats, Mask
+from facenis.core.arrays import Array, Floats, Mask
 from facenis.nis.eigenspace import Eigenspace
 from facenis.nis.normalization import as_floats, normalize
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 from facenis.nis.normalization import as_floats
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 from facenis.nis.normalization import as_intensities
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 
 
 def as_floats(values: ArrayLike) -> Floats:

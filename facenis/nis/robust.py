@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facenis.arrays import Floats, Mask
+from facenis.core.arrays import Floats, Mask
 from facenis.nis.correction import Correction, check_settings, residue_against
 from facenis.nis.eigenspace import Eigenspace
 from facenis.nis.local import blur

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 from facenis.nis.eigenspace import Eigenspace
 
 

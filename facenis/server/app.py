@@ -13,10 +13,16 @@ from starlette.formparsers import MultiPartParser
 
 from facenis import __version__
 from facenis.api import Gallery
-from facenis.errors import FacenisError, GalleryError, InputError, PhotoError, UnknownPersonError
+from facenis.core.errors import (
+    FacenisError,
+    GalleryError,
+    InputError,
+    PhotoError,
+    UnknownPersonError,
+)
+from facenis.parallel.threads import thread_count, without_inner_threads
 from facenis.server import routes
-from facenis.server.gate import LARGEST_UPLOAD, MOST_REQUESTS, Gate
-from facenis.workers import thread_count, without_inner_threads
+from facenis.server.middleware import LARGEST_UPLOAD, MOST_REQUESTS, Gate
 
 _PAGE = Path(__file__).parent / "page"
 _STATUSES = {UnknownPersonError: 404, InputError: 422, PhotoError: 422, GalleryError: 503}

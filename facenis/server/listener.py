@@ -8,7 +8,7 @@ from contextlib import suppress
 import uvicorn
 
 from facenis.api import Gallery
-from facenis.errors import InputError
+from facenis.core.errors import InputError
 from facenis.server.app import create_app
 
 _MOST_CONNECTIONS = 500

@@ -15,14 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from facenis.admin.info import GalleryInfo
 from facenis.api import Gallery
-from facenis.enrolment import Entry
-from facenis.errors import GalleryError, InputError
+from facenis.core.errors import GalleryError, InputError
+from facenis.core.names import clean_name
+from facenis.core.rates import parse_rate
+from facenis.core.results import Enrolment, Result
+from facenis.drawing.sheet import encoded
+from facenis.faces.detections import parse_choice
 from facenis.gallery.records import Listing
-from facenis.names import clean_name
-from facenis.pictures.sheet import encoded
-from facenis.rates import parse_rate
-from facenis.results import Enrolment, Result
-from facenis.sightings import parse_choice
+from facenis.io.roster import Entry
 
 Answer = TypeVar("Answer")
 

@@ -5,11 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from facenis import bundled
-from facenis.arrays import Floats
-from facenis.boxes import Box
-from facenis.geometry import MIRRORED_LANDMARKS, apply, resample, similarity, typical_landmarks
-from facenis.stages.network import Network
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.core.boxes import Box
+from facenis.faces.geometry import (
+    MIRRORED_LANDMARKS,
+    apply,
+    resample,
+    similarity,
+    typical_landmarks,
+)
+from facenis.models.network import Network
 from facenis.stages.protocols import Alignment
 from facenis.stages.tone import tone_map
 

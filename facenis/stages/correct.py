@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from facenis import bundled, canonical, nis
-from facenis.arrays import Floats
-from facenis.canonical import CanonicalModel
+from facenis import nis
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.models import canonical
+from facenis.models.canonical import CanonicalModel
+from facenis.models.network import ModelFile
 from facenis.nis.correction import check_settings
 from facenis.nis.local import blur
-from facenis.stages.files import ModelFile
 
 
 @dataclass(frozen=True)

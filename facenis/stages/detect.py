@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from facenis import bundled
-from facenis.arrays import Floats
-from facenis.boxes import Box, without_overlaps
-from facenis.geometry import resized
-from facenis.photos import MODEST_PIXELS
-from facenis.stages.network import Network
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.core.boxes import Box, non_max_suppression
+from facenis.faces.geometry import resized
+from facenis.io.photos import MODEST_PIXELS
+from facenis.models.network import Network
 from facenis.stages.tone import tone_map
 
 CELL = 8
@@ -72,7 +72,7 @@ class CnnDetector:
                     wide, high = grey.shape[1] / place.width, grey.shape[0] / place.height
                     centre = (x - place.left + 0.5) * wide, (y - place.top + 0.5) * high
                     boxes.append(Box.around(centre[0] - 0.5, centre[1] - 0.5, side * wide))
-        return [boxes[index] for index in without_overlaps(boxes, by=Box.agreement, above=0.4)]
+        return [boxes[index] for index in non_max_suppression(boxes, by=Box.iou, above=0.4)]
 
 
 @dataclass(frozen=True)

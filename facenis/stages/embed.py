@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from facenis import bundled
-from facenis.arrays import Floats
-from facenis.faces import Face
-from facenis.models import store
+from facenis.core import bundled
+from facenis.core.arrays import Floats
+from facenis.faces.face import Face
+from facenis.models import install
+from facenis.models.network import Network
 from facenis.nis.normalization import unit_length
-from facenis.stages.network import Network
 
 CHIP_SIZE = (150, 150)
 CHIP_LANDMARKS = np.array([[37.1, 46.4], [58.4, 47.9], [89.6, 47.9], [111.0, 46.3], [74.0, 87.8]])
@@ -40,11 +40,11 @@ class ResnetEmbedder:
 
     @property
     def fingerprint(self) -> str:
-        return store.WEIGHTS_SHA256 + bundled.digest_of(bundled.CROWD)
+        return install.WEIGHTS_SHA256 + bundled.digest_of(bundled.CROWD)
 
     @cached_property
     def network(self) -> Network:
-        graph = store.read_graph()
+        graph = install.read_graph()
         return Network(lambda: graph)
 
     @cached_property

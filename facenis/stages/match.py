@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from facenis.arrays import Floats, Mask
+from facenis.core.arrays import Floats, Mask
 from facenis.nis import Eigenspace
 from facenis.nis.normalization import unit_length
 from facenis.stages.regions import RegionGrid, ShiftedRegions, grid_for

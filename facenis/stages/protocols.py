@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from facenis.arrays import Floats
-from facenis.boxes import Box
-from facenis.faces import Face
+from facenis.core.arrays import Floats
+from facenis.core.boxes import Box
+from facenis.faces.face import Face
 from facenis.nis import Eigenspace
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from facenis.arrays import Array, Floats, Mask
+from facenis.core.arrays import Array, Floats, Mask
 from facenis.nis.local import gaussian_weights
 
 _REGIONS_ACROSS = 7

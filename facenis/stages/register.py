@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 from facenis.nis import Eigenspace
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facenis.arrays import Floats
+from facenis.core.arrays import Floats
 
 _DARK_OFFSET = 0.5  # grey levels; keeps the logarithm finite, and levels 0–5 apart
 _FLAT_CONTRAST = 0.02  # below this, detail is taken for noise and is not amplified

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from facenis.decision import Decision, Policy
-from facenis.measurements import UNEVEN
-from facenis.snapshot import Snapshot
+from facenis.engine.snapshot import Snapshot
+from facenis.scoring.comparisons import UNEVEN
+from facenis.scoring.decision import Decision, Policy
 from facenis.video.tracks import Track, Verdict, pooled, quality
 
 _FIRST_SHARE = 0.7
@@ -20,18 +20,18 @@ def judge(gallery: Snapshot, policy: Policy, track: Track) -> Verdict:
 
     Each new view is a new chance for a stranger, and so gets only a share of the track's rate.
     """
-    view = max(track.news, key=lambda view: quality(view.features))
+    view = max(track.unsearched_views, key=lambda view: quality(view.features))
     if not view.share:
         track.views_judged += 1
         view.share = track.share * share(track.views_judged)
-    view.frames_judged = len(view.glimpses)
+    view.frames_judged = len(view.observations)
     policy = replace(policy, share=view.share)
     decision = gallery.search(view.features, policy)
     if not decision.person and decision.candidates and len(track.views) > 1:
         together = _search_pooled(gallery, policy, track)
         if together.person == decision.candidates[0].person:
             decision = together
-    return Verdict(decision, view.glimpses[-1])
+    return Verdict(decision, view.observations[-1])
 
 
 def _search_pooled(gallery: Snapshot, policy: Policy, track: Track) -> Decision:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facenis.decision import Policy
-from facenis.measurements import BOTH_UNEVEN, UNEVEN
-from facenis.pipeline import Pipeline
-from facenis.templates import Features, Template
+from facenis.faces.features import Features, Template
+from facenis.pipeline.pipeline import Pipeline
+from facenis.scoring.comparisons import BOTH_UNEVEN, UNEVEN
+from facenis.scoring.decision import Policy
 
 # In points of score.
 _DOUBTFUL, _POSSIBLE, _CERTAIN = 2.0, 2.6, 4.0

@@ -4,16 +4,16 @@ import os
 from contextlib import closing
 from dataclasses import dataclass
 
-from facenis.arrays import Array
-from facenis.decision import Policy
-from facenis.errors import PhotoError
-from facenis.identification import Query
-from facenis.pipeline import Pipeline
-from facenis.sightings import FaceChoice
+from facenis.core.arrays import Array
+from facenis.core.errors import PhotoError
+from facenis.faces.detections import FaceChoice
+from facenis.pipeline.pipeline import Pipeline
+from facenis.pipeline.query import Query
+from facenis.scoring.decision import Policy
 from facenis.video.likeness import Grade, likenesses
 from facenis.video.sources import Source
-from facenis.video.tracks import Glimpse, quality, resemblance
-from facenis.video.watching import glimpses_in
+from facenis.video.tracks import Observation, quality, resemblance
+from facenis.video.watch import observations_in
 
 _PORTRAITS = 4
 _CANDIDATES = 12
@@ -26,11 +26,11 @@ _WORSE_THAN_THE_BEST = 0.5
 @dataclass(frozen=True, eq=False)
 class _Candidate:
     pixels: Array
-    glimpse: Glimpse
+    observation: Observation
 
     @property
     def quality(self) -> float:
-        return quality(self.glimpse.features)
+        return quality(self.observation.features)
 
 
 def take_portraits(
@@ -48,14 +48,14 @@ def take_portraits(
             if frame.time > deadline:
                 break
             try:
-                glimpses = glimpses_in(frame, pipeline, query)
+                observations = observations_in(frame, pipeline, query)
             except PhotoError:  # the face of that number is not in this frame
                 continue
-            was_crowded |= len(glimpses) > 1
-            if len(glimpses) == 1 and frame.pixels is not None:
+            was_crowded |= len(observations) > 1
+            if len(observations) == 1 and frame.pixels is not None:
                 if not sitting.kept:
                     deadline = frame.time + _SECONDS_TO_POSE
-                sitting.add(_Candidate(frame.pixels, glimpses[0]))
+                sitting.add(_Candidate(frame.pixels, observations[0]))
     if not (kept := sitting.kept):
         seen = "several faces: choose with --face largest" if was_crowded else "no face"
         raise PhotoError(f"{source} showed {seen}")
@@ -74,9 +74,9 @@ class _Sitting:
         self.frames = self.others = 0
 
     def add(self, new: _Candidate) -> None:
-        known = [candidate.glimpse.template for candidate in self.kept + self._last]
+        known = [candidate.observation.template for candidate in self.kept + self._last]
         policy = Policy(self._pipeline.calibration)
-        like = likenesses(self._pipeline, policy, new.glimpse.features, known)
+        like = likenesses(self._pipeline, policy, new.observation.features, known)
         self.frames += 1
         if like and max(like.values()).grade < Grade.CERTAIN:
             self.others += 1
@@ -86,8 +86,8 @@ class _Sitting:
 
 def _with(kept: list[_Candidate], new: _Candidate) -> list[_Candidate]:
     """Best first. Of frames that look the same, only the best stays."""
-    features = new.glimpse.features
-    twins = [c for c in kept if resemblance(c.glimpse.features, features) > _SAME_PICTURE]
+    features = new.observation.features
+    twins = [c for c in kept if resemblance(c.observation.features, features) > _SAME_PICTURE]
     if any(twin.quality >= new.quality for twin in twins):
         return kept
     rest = [candidate for candidate in kept if candidate not in twins]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import cv2
 
-from facenis.arrays import Array
-from facenis.errors import InputError
-from facenis.pictures.marks import Mark, marked
+from facenis.core.arrays import Array
+from facenis.core.errors import InputError
+from facenis.drawing.annotations import Mark, marked
 from facenis.video.sources import for_opencv
 
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}

@@ -14,8 +14,8 @@ from typing import Any
 
 import cv2
 
-from facenis.arrays import Array
-from facenis.errors import TruncatedVideoError, VideoError
+from facenis.core.arrays import Array
+from facenis.core.errors import TruncatedVideoError, VideoError
 
 _USUAL_RATE = 25.0
 _TIMEOUT_MS = 5000

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from facenis.errors import InputError
+from facenis.core.errors import InputError
 
 PATIENCE = 4.0
 GAP = 1.0

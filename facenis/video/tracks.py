@@ -6,12 +6,12 @@ from datetime import datetime
 
 import numpy as np
 
-from facenis.boxes import Box
-from facenis.decision import Decision
-from facenis.measurements import COARSE, HIDDEN, UNEVEN
+from facenis.core.boxes import Box
+from facenis.core.results import Visit
+from facenis.faces.features import Features, Template
 from facenis.nis.normalization import unit_length
-from facenis.results import Visit
-from facenis.templates import Features, Template
+from facenis.scoring.comparisons import COARSE, HIDDEN, UNEVEN
+from facenis.scoring.decision import Decision
 
 _VIEWS_KEPT = 5
 _FRAMES_IN_A_VIEW = 12
@@ -19,7 +19,7 @@ _SAME_VIEW = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Glimpse:
+class Observation:
     """A face in one frame. `template` is for finding it in later ones."""
 
     box: Box
@@ -33,20 +33,20 @@ class Glimpse:
 class View:
     """Frames in which a face looks the same but for noise, which their average takes out."""
 
-    glimpses: list[Glimpse]
+    observations: list[Observation]
     frames_judged: int = 0
     share: float = 0
     """Of the false-match rate, once it has been judged."""
 
     @property
     def features(self) -> Features:
-        return pooled([glimpse.features for glimpse in self.glimpses])
+        return pooled([observation.features for observation in self.observations])
 
 
 @dataclass(frozen=True)
 class Verdict:
     decision: Decision
-    glimpse: Glimpse
+    observation: Observation
 
     @property
     def favourite(self) -> str | None:
@@ -57,22 +57,22 @@ class Verdict:
         return self.decision.candidates[0].score if self.decision.candidates else -np.inf
 
     def visit(self) -> Visit:
-        clock = self.glimpse.clock
+        clock = self.observation.clock
         return Visit(
-            time=round(self.glimpse.time, 3),
+            time=round(self.observation.time, 3),
             clock=clock.isoformat(timespec="milliseconds") if clock else None,
             status=self.decision.status,
             person=self.decision.person,
             score=self.score if self.favourite else None,
-            box=self.glimpse.box,
+            box=self.observation.box,
             reason=self.decision.reason,
         )
 
 
 @dataclass(eq=False)
 class Track:
-    first: Glimpse
-    last: Glimpse
+    first: Observation
+    last: Observation
     views: list[View] = field(default_factory=list)
     share: float = 0
     """Of the visit's false-match rate, once it has been judged."""
@@ -90,23 +90,29 @@ class Track:
         return self.verdict.decision.person if self.verdict else None
 
     @property
-    def news(self) -> list[View]:
-        return [view for view in self.views if len(view.glimpses) >= 4 * view.frames_judged]
+    def unsearched_views(self) -> list[View]:
+        return [view for view in self.views if len(view.observations) >= 4 * view.frames_judged]
 
     @property
     def templates(self) -> list[Template]:
-        return [self.last.template, *(v.glimpses[0].template for v in self.views), *self.anchors]
+        return [
+            self.last.template,
+            *(v.observations[0].template for v in self.views),
+            *self.anchors,
+        ]
 
-    def add(self, glimpse: Glimpse) -> None:
-        self.last = glimpse
+    def add(self, observation: Observation) -> None:
+        self.last = observation
         for view in reversed(self.views):
-            if resemblance(view.glimpses[0].features, glimpse.features) > _SAME_VIEW:
-                if len(view.glimpses) < _FRAMES_IN_A_VIEW:
-                    view.glimpses.append(glimpse)
+            if resemblance(view.observations[0].features, observation.features) > _SAME_VIEW:
+                if len(view.observations) < _FRAMES_IN_A_VIEW:
+                    view.observations.append(observation)
                 return
         if len(self.views) == _VIEWS_KEPT:
-            self.views.remove(min(self.views, key=lambda view: quality(view.glimpses[0].features)))
-        self.views.append(View([glimpse]))
+            self.views.remove(
+                min(self.views, key=lambda view: quality(view.observations[0].features))
+            )
+        self.views.append(View([observation]))
 
 
 def pooled(faces: Sequence[Features]) -> Features:

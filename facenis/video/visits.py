@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from facenis.measurements import is_clear
-from facenis.results import Visit
-from facenis.snapshot import Snapshot
+from facenis.core.results import Visit
+from facenis.engine.snapshot import Snapshot
+from facenis.scoring.comparisons import is_clear
 from facenis.video.judging import judge, share
 from facenis.video.likeness import Grade, likenesses
-from facenis.video.stays import Stay, displaced, place
 from facenis.video.timing import Timing
-from facenis.video.tracks import Glimpse, Track, View
+from facenis.video.tracker import OpenVisit, displaced, place
+from facenis.video.tracks import Observation, Track, View
 
 # In seconds.
 _FIRST_LOOK, _BETWEEN_LOOKS = 0.06, 0.25
@@ -21,20 +21,22 @@ _LONGER_IF_UNCLEAR = 2.5
 _LEANING = 2.0  # a score that names nobody, but points to someone
 
 
-class Doorkeeper:
+class VisitTracker:
     """Holds faces in memory only, and only until their visits end."""
 
     def __init__(self, timing: Timing, false_match_rate: float | None, frame_seconds: float):
         self._timing, self._rate = timing, false_match_rate
         self._time, self._stamp = -frame_seconds, 0
-        self._stays: list[Stay] = []
+        self._stays: list[OpenVisit] = []
 
-    def see(self, gallery: Snapshot, time: float, glimpses: Sequence[Glimpse]) -> list[Visit]:
+    def see(
+        self, gallery: Snapshot, time: float, observations: Sequence[Observation]
+    ) -> list[Visit]:
         """Take in one frame, and return what has been decided."""
         passed, self._time = min(time - self._time, self._timing.gap), time
         if gallery.settings.stamp != self._stamp:
             self._reconsider(gallery)
-        placed, visits = place(gallery, glimpses, self._stays), list[Visit]()
+        placed, visits = place(gallery, observations, self._stays), list[Visit]()
         for stay in list(self._stays):
             gap = self._timing.gap / (2 if stay.is_replaced else 1)
             if time - stay.last.time > gap - _ROUNDING:
@@ -51,10 +53,10 @@ class Doorkeeper:
     def finish(self, gallery: Snapshot) -> list[Visit]:
         return [visit for stay in list(self._stays) for visit in self._end(gallery, stay)]
 
-    def label(self, glimpse: Glimpse) -> tuple[str | None, str]:
+    def label(self, observation: Observation) -> tuple[str | None, str]:
         """The name, if any, and the status so far of a face in the newest frame."""
         tracks = (track for stay in self._stays for track in stay.tracks)
-        track = next((track for track in tracks if track.last is glimpse), None)
+        track = next((track for track in tracks if track.last is observation), None)
         if track and track.verdict and (track.person or track.is_given_up):
             return track.person, track.verdict.decision.status
         return None, ""
@@ -66,10 +68,10 @@ class Doorkeeper:
             if track.person and not gallery.templates_named(track.person):
                 track.verdict, track.is_given_up = None, True
             elif not (track.person or track.is_given_up):
-                track.views = [View(view.glimpses) for view in track.views]
+                track.views = [View(view.observations) for view in track.views]
 
-    def _look(self, gallery: Snapshot, stay: Stay, track: Track) -> Iterator[Visit]:
-        if track.person or track.is_given_up or not track.news:
+    def _look(self, gallery: Snapshot, stay: OpenVisit, track: Track) -> Iterator[Visit]:
+        if track.person or track.is_given_up or not track.unsearched_views:
             return
         stay.next_look = track.last.time + _BETWEEN_LOOKS
         if not track.share:
@@ -79,18 +81,20 @@ class Doorkeeper:
         if verdict.decision.person or not track.verdict or verdict.score > track.verdict.score:
             track.verdict = verdict
         if name := verdict.decision.person:
-            track.anchors = [verdict.glimpse.template, *gallery.templates_named(name)]
+            track.anchors = [verdict.observation.template, *gallery.templates_named(name)]
             yield from self._part_from_others(gallery, stay, track)
             if all(name != other.person for other in (stay, *self._stays)):
                 yield verdict.visit()
             stay.tracks = [known for known in stay.tracks if known.person in (None, name)]
             stay.person, stay.is_answered = name, True
-        elif not is_clear(verdict.glimpse.features):
+        elif not is_clear(verdict.observation.features):
             # Whoever has just been named, seen worse.
             absent = (other for other in self._stays if other.last.time < track.last.time)
             stay.is_answered |= any(_favours(track, other.person) for other in absent)
 
-    def _part_from_others(self, gallery: Snapshot, stay: Stay, named: Track) -> Iterator[Visit]:
+    def _part_from_others(
+        self, gallery: Snapshot, stay: OpenVisit, named: Track
+    ) -> Iterator[Visit]:
         """Now that there is a name, tell who came before: the same person, or someone else."""
 
         def is_same(track: Track) -> bool:
@@ -106,14 +110,14 @@ class Doorkeeper:
             strangers = [track for track in other.tracks if not is_same(track)]
             if strangers and not other.is_answered:
                 stay.tracks = [track for track in stay.tracks if track not in strangers]
-                yield from self._give_up(gallery, Stay(strangers, other.tracks_judged))
+                yield from self._give_up(gallery, OpenVisit(strangers, other.tracks_judged))
 
-    def _end(self, gallery: Snapshot, stay: Stay) -> Iterator[Visit]:
+    def _end(self, gallery: Snapshot, stay: OpenVisit) -> Iterator[Visit]:
         if stay in self._stays:
             self._stays.remove(stay)
             yield from self._give_up(gallery, stay)
 
-    def _give_up(self, gallery: Snapshot, stay: Stay) -> Iterator[Visit]:
+    def _give_up(self, gallery: Snapshot, stay: OpenVisit) -> Iterator[Visit]:
         """A last look, and then the answer as it stands."""
         for track in list(stay.tracks):
             if not track.verdict or not stay.is_answered:

@@ -9,7 +9,7 @@ from helpers import LIGHTS, PEOPLE, run, side_by_side
 from PIL import Image
 
 from facenis.demo import photo_of
-from facenis.server.gate import LARGEST_UPLOAD, MOST_REQUESTS
+from facenis.server.middleware import LARGEST_UPLOAD, MOST_REQUESTS
 
 
 def upload(person, light="side-lit"):

@@ -11,14 +11,14 @@ from PIL import Image, ImageOps
 from benchmarks import clips
 from facenis import Gallery, InputError, VideoError
 from facenis.demo import photo_of
-from facenis.identification import Query
-from facenis.pictures.sheet import GREEN
+from facenis.drawing.sheet import GREEN
+from facenis.pipeline.query import Query
 from facenis.video.judging import share
 from facenis.video.portraits import take_portraits
 from facenis.video.sources import Frame, Source
 from facenis.video.timing import Timing
-from facenis.video.visits import Doorkeeper
-from facenis.video.watching import glimpses_in
+from facenis.video.visits import VisitTracker
+from facenis.video.watch import observations_in
 
 
 def stay(person, *lights, frames=8):
@@ -113,10 +113,10 @@ def test_someone_enrolled_while_they_wait_is_named(gallery, clip):
 
 
 def test_any_sequence_of_faces_names_only_who_is_there(gallery):
-    snapshot, rng = gallery._opened.engine.snapshot(), random.Random(0)
+    snapshot, rng = gallery._session.engine.snapshot(), random.Random(0)
     cast = ["Ana", "Bo", "Dara", "stranger"]
     faces = {
-        (person, light): glimpses_in(
+        (person, light): observations_in(
             Frame(np.asarray(image(person, light)), 0), snapshot.pipeline, Query()
         )[0]
         for person in cast
@@ -126,12 +126,12 @@ def test_any_sequence_of_faces_names_only_who_is_there(gallery):
         script = [
             key for key in rng.choices(list(faces), k=6) for _ in range(rng.choice([1, 2, 4]))
         ]
-        keeper, visits = Doorkeeper(Timing(), None, 1 / 30), []
+        tracker, visits = VisitTracker(Timing(), None, 1 / 30), []
         for number, key in enumerate(script):
-            glimpse = replace(faces[key], time=number / 30)
-            visits += keeper.see(snapshot, glimpse.time, [glimpse])
-            assert keeper.label(glimpse)[0] in (None, key[0])
-        for visit in visits + keeper.finish(snapshot):
+            observation = replace(faces[key], time=number / 30)
+            visits += tracker.see(snapshot, observation.time, [observation])
+            assert tracker.label(observation)[0] in (None, key[0])
+        for visit in visits + tracker.finish(snapshot):
             assert visit.person in (None, script[round(visit.time * 30)][0])
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from facenis import Gallery, Pipeline, PipelineError, bundled
+from facenis import Gallery, Pipeline, PipelineError
+from facenis.core import bundled
 from facenis.demo import photo_of
 from facenis.plugin import Face, ModelFile
 from facenis.testing import check_stage

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from facenis import Pipeline, bundled, evaluate
+from facenis import Pipeline, evaluate
+from facenis.core import bundled
 from facenis.evaluation import summarize
 from facenis.testing import check_stage
 

@@ -1,0 +1,1 @@
+"""Plain values, with no vision library and no SQL."""

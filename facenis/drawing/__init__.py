@@ -1,0 +1,1 @@
+"""Pictures with captions. Knows nothing of galleries or pipelines."""

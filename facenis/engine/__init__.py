@@ -1,0 +1,1 @@
+"""A gallery joined to its pipeline."""

@@ -1,0 +1,97 @@
+"""The frame that faces are aligned to, and resampling between it and a photo.
+
+Points are (x, y), with whole numbers at pixel centres. A transform is a 2×3 affine matrix.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from facenis.core.arrays import Array, Floats
+
+FRAME_SIZE = (168, 192)
+"""Width and height of an aligned face, and the framing that a cropped face is taken to have."""
+
+FRAME_LANDMARKS = np.array([[15, 50], [55, 50], [110, 50], [150, 50], [82, 118]], np.float64)
+"""The four eye corners from left to right, then the base of the nose."""
+
+MIRRORED_LANDMARKS = [3, 2, 1, 0, 4]
+"""The order that landmarks take when the image is flipped."""
+
+# Where a face's box (brows to chin, cheek to cheek) lies in the frame.
+_BOX_CENTRE = np.array([82.5, 100.0])
+_BOX_SIDE = 230.0
+
+
+def similarity(source: Floats, target: Floats) -> Floats:
+    """The rotation, scale and shift that take `source` points nearest to `target` points."""
+    # As complex numbers a similarity is t = a·s + b, so least squares is one division.
+    s, t = source @ [1, 1j], target @ [1, 1j]
+    a = np.vdot(s - s.mean(), t - t.mean()) / np.vdot(s - s.mean(), s - s.mean())
+    b = t.mean() - a * s.mean()
+    return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
+
+
+def apply(transform: Floats, points: Floats) -> Floats:
+    return points @ transform[:, :2].T + transform[:, 2]
+
+
+def compose(outer: Floats, inner: Floats) -> Floats:
+    """The transform that applies `inner` first."""
+    return outer @ np.vstack([inner, [0, 0, 1]])
+
+
+def invert(transform: Floats) -> Floats:
+    return np.asarray(cv2.invertAffineTransform(transform))
+
+
+def scale_of(transform: Floats) -> float:
+    return math.sqrt(abs(transform[0, 0] * transform[1, 1] - transform[0, 1] * transform[1, 0]))
+
+
+def resizing(source: tuple[float, float], target: tuple[float, float]) -> Floats:
+    """The transform from an image of one (width, height) to the same picture at another."""
+    x, y = target[0] / source[0], target[1] / source[1]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+
+
+def face_square(landmarks: Floats) -> tuple[float, float, float]:
+    """The centre and side of the box of the face that has these landmarks."""
+    frame_to_image = similarity(FRAME_LANDMARKS, landmarks)
+    x, y = apply(frame_to_image, _BOX_CENTRE)
+    return float(x), float(y), _BOX_SIDE * scale_of(frame_to_image)
+
+
+def typical_landmarks(x: float, y: float, side: float) -> Floats:
+    """Where the landmarks of an upright face would be in this square."""
+    return (FRAME_LANDMARKS - _BOX_CENTRE) * (side / _BOX_SIDE) + [x, y]
+
+
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    """To a (width, height), by averaging. OpenCV is far quicker at exact halves."""
+    height, width = image.shape[:2]
+    if width >= 3 * size[0] and height >= 3 * size[1] and width % 2 == height % 2 == 0:
+        return resized(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA), size)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def resample(
+    image: Array,
+    chip_to_image: Floats,
+    size: tuple[int, int],
+    *,
+    interpolation: int = cv2.INTER_LINEAR,
+) -> Array:
+    """Cut a chip of (width, height) from an image, whose edge pixels continue outwards."""
+    # Bilinear sampling aliases when it shrinks, so sample finely and then average.
+    fineness = min(math.ceil(scale_of(chip_to_image) - 0.01), 8) or 1
+    fine = (size[0] * fineness, size[1] * fineness)
+    chip = cv2.warpAffine(
+        image,
+        compose(chip_to_image, resizing(fine, size)),
+        fine,
+        flags=interpolation | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return cv2.resize(chip, size, interpolation=cv2.INTER_AREA)

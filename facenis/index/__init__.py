@@ -1,0 +1,1 @@
+"""Approximate search in a large gallery."""

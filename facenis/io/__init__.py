@@ -1,0 +1,1 @@
+"""The user's files: photos, folders, rosters and outputs."""

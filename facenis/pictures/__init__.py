@@ -1,1 +1,0 @@
-"""The pictures that facenis draws for people to look at."""

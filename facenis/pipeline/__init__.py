@@ -1,0 +1,1 @@
+"""Chains the stages, with no SQL and no terminal."""

@@ -1,0 +1,64 @@
+"""The options for reading and judging a photo."""
+
+from dataclasses import dataclass
+
+from facenis.core.boxes import Box
+from facenis.core.errors import InputError, PhotoError
+from facenis.core.rates import check_rate
+from facenis.core.results import Result
+from facenis.faces.detections import DetectedFace, FaceChoice, check_choice, too_many
+from facenis.faces.features import Features
+from facenis.io.photos import PhotoSource, load_photo, path_given
+from facenis.pipeline.pipeline import Pipeline
+from facenis.scoring.decision import Decision
+
+NO_FACE = "no face was found"
+
+
+LEAST_FACE = 16
+
+
+@dataclass(frozen=True)
+class Query:
+    """How photos are to be read and judged."""
+
+    cropped: bool = False
+    face: FaceChoice = None
+    top: int = 3
+    false_match_rate: float | None = None
+    smallest_face: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice(self.face)
+        if self.top < 1:
+            raise InputError(f"top must be 1 or more, not {self.top}")
+        if self.smallest_face is not None and self.smallest_face < LEAST_FACE:
+            raise InputError(f"the smallest face must be {LEAST_FACE} px or more")
+        if self.false_match_rate is not None:
+            check_rate(self.false_match_rate)
+
+    def detections(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
+        photo = load_photo(source, whole=self.smallest_face is not None)
+        return pipeline.find_faces(
+            photo, cropped=self.cropped, face=self.face, smallest_face=self.smallest_face
+        )
+
+    def described(self, pipeline: Pipeline, source: PhotoSource) -> list[tuple[Box, Features]]:
+        return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]
+
+    def detection(self, pipeline: Pipeline, source: PhotoSource) -> DetectedFace | None:
+        """The photo's only face, if it has one. Raises `PhotoError` if it has several."""
+        detections = self.detections(pipeline, source)
+        if len(detections) > 1:
+            raise PhotoError(too_many(detections))
+        return detections[0] if detections else None
+
+    def result(self, source: PhotoSource, box: Box, decision: Decision) -> Result:
+        return Result(
+            path=path_given(source),
+            status=decision.status,
+            person=decision.person,
+            box=box,
+            candidates=decision.candidates[: self.top],
+            reason=decision.reason,
+        )

@@ -1,0 +1,111 @@
+"""Why a face got the answer that it did, as one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facenis.core.arrays import Array, Floats
+from facenis.core.errors import PhotoError
+from facenis.core.results import Candidate, Result
+from facenis.drawing.sheet import GREEN, INK, Row, Tile, sheet, signed, stretched, tinted
+from facenis.engine import serialization
+from facenis.engine.snapshot import Snapshot
+from facenis.faces.face import Face
+from facenis.faces.features import Features
+from facenis.io.photos import PhotoSource
+from facenis.pipeline.query import NO_FACE, Query
+from facenis.scoring.decision import Decision
+from facenis.stages.embed import ResnetEmbedder
+from facenis.stages.match import RegionalMatcher
+
+_MOST_CANDIDATES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The same result as `identify` gives, its threshold, a sentence, and an RGB picture."""
+
+    result: Result
+    threshold: float | None
+    sentence: str
+    picture: Array
+
+
+def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation:
+    pipeline = gallery.pipeline
+    detection = query.detection(pipeline, source)
+    if detection is None:
+        raise PhotoError(NO_FACE)
+    features = pipeline.describe(detection.face)
+    policy = gallery.policy(query.false_match_rate)
+    decision = gallery.search(features, policy, query.top)
+    result = query.result(source, detection.box, decision)
+
+    rows = [Row("This face", _face_tiles(gallery, detection.face, features, decision))]
+    if result.candidates:
+        tiles = [
+            Tile(
+                _nearest_photo(gallery, features, candidate.person),
+                candidate.person,
+                _score_line(candidate, decision.threshold),
+                GREEN if candidate.person == decision.person else INK,
+            )
+            for candidate in result.candidates[:_MOST_CANDIDATES]
+        ]
+        rows.append(Row("The best candidates, each by their nearest enrolled photo", tiles))
+    sentence = _sentence(decision)
+    note = (
+        f"Pipeline {pipeline.name}, {gallery.size} enrolled, false-match rate "
+        f"{100 * policy.false_match_rate:g}%. About one stranger in 10^s reaches a score of s."
+    )
+    return Explanation(result, decision.threshold, sentence, sheet(rows, title=sentence, note=note))
+
+
+def _face_tiles(
+    gallery: Snapshot, face: Face, features: Features, decision: Decision
+) -> list[Tile]:
+    pipeline, corrected = gallery.pipeline, features.corrected
+    aligned = face.aligned()
+    tiles = [
+        Tile(aligned, "aligned", "as the photo has it"),
+        Tile(
+            signed(corrected) if corrected.min() < 0 else stretched(corrected),
+            "corrected",
+            "what is matched",
+        ),
+    ]
+    ignored, detail = np.zeros(corrected.shape, bool), "none: the whole face counts"
+    if decision.candidates and isinstance(pipeline.matcher, RegionalMatcher):
+        best = decision.candidates[0].person
+        for template in gallery.templates_named(best):
+            ignored = pipeline.matcher.ignored(corrected, template.eigenspace)
+        detail = f"{ignored.mean():.0%} do not fit {best}"
+    backdrop = 255 * np.sqrt(stretched(face.aligned(pipeline.corrector.size)) / 255)
+    tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
+    if isinstance(pipeline.embedder, ResnetEmbedder):
+        tiles.append(Tile(pipeline.embedder.view(face), "for the deep model", "shadows lifted"))
+    return tiles
+
+
+def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
+    with gallery.reading() as reader:
+        samples = reader.samples(reader.person(name).id)
+    singles = [
+        gallery.pipeline.register([serialization.unpack_features(s.features)]) for s in samples
+    ]
+    scores = gallery.policy().scores(gallery.pipeline.measure(features, singles))
+    return serialization.unpack_face(samples[int(scores.argmax())]).aligned()
+
+
+def _score_line(candidate: Candidate, threshold: float | None) -> str:
+    needed = "" if threshold is None else f", threshold {threshold:.1f}"
+    return f"score {candidate.score:z.1f}{needed}"
+
+
+def _sentence(decision: Decision) -> str:
+    if decision.person:
+        return (
+            f"This is {decision.person}: the score of {decision.candidates[0].score:z.1f} "
+            f"passes the threshold of {decision.threshold:.1f}."
+        )
+    return f"Nobody is named: {decision.reason}."

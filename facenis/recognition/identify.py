@@ -1,0 +1,46 @@
+"""Who is in a photo, and whether a photo shows a given person."""
+
+from facenis.core.errors import PhotoError
+from facenis.core.results import Result
+from facenis.engine.snapshot import Snapshot
+from facenis.io.photos import PhotoSource, path_given
+from facenis.parallel.threads import Workers, delegate
+from facenis.pipeline.query import NO_FACE, Query
+from facenis.scoring.decision import Decision
+
+
+def identify(
+    gallery: Snapshot, source: PhotoSource, query: Query, workers: Workers = None
+) -> list[Result]:
+    """One result for each face, or one that says that there is none."""
+    policy = gallery.policy(query.false_match_rate)
+    results = [
+        query.result(source, box, gallery.search(features, policy, query.top))
+        for box, features in delegate(workers, query.described, gallery.pipeline, source)
+    ]
+    return results or [Result(path=path_given(source), status="no_face", reason=NO_FACE)]
+
+
+def identify_or_explain(
+    gallery: Snapshot, source: PhotoSource, query: Query, workers: Workers
+) -> list[Result]:
+    try:
+        return identify(gallery, source, query, workers)
+    except PhotoError as error:
+        return [Result(path=path_given(source), status="error", reason=str(error))]
+
+
+def verify(gallery: Snapshot, name: str, source: PhotoSource, query: Query) -> Result:
+    """A search of a gallery of one, which has the threshold of one."""
+    with gallery.reading() as reader:
+        person = reader.person(name)
+    detection = query.detection(gallery.pipeline, source)
+    if detection is None:
+        return Result(path=path_given(source), status="no_face", reason=NO_FACE)
+    if person.is_expired(gallery.day):
+        expired = Decision("unknown", reason=f"{person.name} expired on {person.expires_on}")
+        return query.result(source, detection.box, expired)
+    among = {known.name: t for known, t in gallery.templates_of([person.id]).items()}
+    features = gallery.pipeline.describe(detection.face)
+    decision = gallery.pipeline.search(features, among, gallery.policy(query.false_match_rate))
+    return query.result(source, detection.box, decision)

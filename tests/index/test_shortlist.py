@@ -1,0 +1,111 @@
+"""Searches of a gallery that is too large to score everyone."""
+
+import shutil
+from dataclasses import replace
+from datetime import date
+from itertools import islice
+
+import numpy as np
+import pytest
+from helpers import LIGHTS, PEOPLE, face_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import crowds
+from facenis import Gallery, Pipeline
+from facenis.demo import photo_of
+from facenis.engine import snapshot
+from facenis.faces.features import Features
+from facenis.gallery.index_blocks import pack_block, unpack_block
+from facenis.index import codes
+from facenis.index.shortlist import Block, Ranking
+from facenis.nis.normalization import unit_length
+from facenis.scoring.comparisons import HIDDEN
+
+CROWD = 600
+
+
+def nobodies():
+    pipeline = Pipeline("nis")
+    faces = [pipeline.describe(face_of(person)) for person in PEOPLE]
+    # Moved further than a region may shift, so that they have faces' texture but are nobody.
+    donors = [
+        Features(np.roll(f.corrected, step, (0, 1)), f.embedding, f.conditions)
+        for f in faces
+        for step in range(9, 60, 7)
+    ]
+    return crowds.mixed([donors])
+
+
+@pytest.fixture(scope="module")
+def _crowded(_enrolled, tmp_path_factory):
+    path = shutil.copy(_enrolled, tmp_path_factory.mktemp("crowded"))
+    crowds.fill(path, "nis", nobodies(), CROWD)
+    return path
+
+
+@pytest.fixture
+def crowded(_crowded, tmp_path):
+    with Gallery(shutil.copy(_crowded, tmp_path)) as gallery:
+        yield gallery
+
+
+def answers(gallery):
+    photos = [photo_of(person, light) for person in [*PEOPLE, "stranger"] for light in LIGHTS]
+    return [results[0] for results in gallery.identify_many(photos)]
+
+
+def test_the_shortlist_gives_the_exhaustive_searchs_answers(crowded, monkeypatch):
+    assert crowded._session.engine.snapshot().is_shortlisted
+    quick = answers(crowded)
+    monkeypatch.setattr(snapshot, "EVERYONE_UP_TO", CROWD)
+    full = answers(crowded)
+    assert [result.person for result in quick] == [result.person for result in full]
+    assert [r.person for r in quick[::4]] == [*PEOPLE, None]
+    assert [r.candidates[0] for r in quick[:20]] == [r.candidates[0] for r in full[:20]]
+
+
+def test_the_threshold_is_that_of_the_whole_gallery(crowded, monkeypatch):
+    quick = crowded.explain(photo_of("stranger", "even")).threshold
+    monkeypatch.setattr(snapshot, "EVERYONE_UP_TO", CROWD)
+    assert quick == pytest.approx(crowded.explain(photo_of("stranger", "even")).threshold, abs=0.2)
+
+
+def test_changes_reach_the_shortlist(crowded):
+    def named(person):
+        [result] = crowded.identify(photo_of(person, "side-lit"), top=50)
+        assert len(result.candidates) == 50
+        return result.person
+
+    assert (named("Ana"), named("Bo"), named("stranger")) == ("Ana", "Bo", None)
+    with Gallery(crowded.path) as other:
+        other.expire("Ana", date.today())
+        other.remove("Bo")
+        assert "enrolled as Ana" in other.enroll("Ann", photo_of("Ana", "side-lit"))[0].reason
+        assert other.enroll("Finn", photo_of("stranger", "even"))[0].ok
+        other.merge("Chen", "Finn")
+    assert [named(p) for p in ("Ana", "Bo", "stranger", "Chen")] == [None, None, "Finn", "Finn"]
+    assert crowded.check() == []
+
+
+def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
+    rng, own = np.random.default_rng(0), Pipeline("nis").describe(face_of("Ana"))
+    people = [own, *islice(nobodies(), CROWD)]
+    embeddings = unit_length(rng.standard_normal((len(people), 128)))
+    cover = embeddings[-3:] = embeddings[-1]  # three people whom the network takes for it
+    drawn = [codes.draw([replace(people[n], embedding=e)]) for n, e in enumerate(embeddings)]
+
+    pixels, conditions = own.corrected.copy(), own.conditions.copy()
+    pixels[len(pixels) // 8 :] = rng.standard_normal(pixels[len(pixels) // 8 :].shape)
+    conditions[HIDDEN] = 7 / 8
+    everyone = Block.unpack(pack_block(dict(enumerate(drawn))))
+    ranking = Ranking(Features(pixels, cover, conditions), [everyone])
+    assert 0 in ranking.best(3, 100, by_signs=True)
+
+
+@given(
+    st.sets(st.integers(0, 2**31), min_size=1), st.tuples(*[st.integers(0, 9)] * 3), st.randoms()
+)
+def test_a_block_unpacks_to_what_was_packed(people, lengths, random):
+    drawn = {person: tuple(map(random.randbytes, lengths)) for person in people}
+    assert unpack_block(pack_block(drawn)) == drawn
