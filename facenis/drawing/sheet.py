@@ -1,16 +1,19 @@
 """Lays out captioned images in rows, and saves the result."""
 
+import math
 import os
 import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
 import cv2
 import numpy as np
 from anyascii import anyascii
+from PIL import Image, ImageDraw, ImageFont
 
 from facenis.core.arrays import Array, Floats, Mask
 from facenis.core.errors import InputError
@@ -24,9 +27,8 @@ GREEN: Colour = (22, 128, 66)
 RED: Colour = (200, 40, 60)
 
 _MARGIN, _GAP, _LINE, _TILE_HEIGHT, _NARROWEST = 20, 12, 19, 192, 560
-# OpenCV's font has Latin and Cyrillic letters. Other names are transliterated.
-_UNDRAWABLE = re.compile("[^ -\u017f\u0400-\u045f\u2010-\u2026]+")
-_WEIGHTS = {False: 400, True: 600}
+# The font has Latin and Cyrillic letters. Other names are transliterated.
+_UNDRAWABLE = re.compile("[^ -\u017e\u0400-\u045f–—‘’“”…]+")
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 
 
@@ -142,13 +144,26 @@ def write_line(
     text = _drawable(text)
     while len(text) > 2 and line_width(text, size, bold) > width:
         text = text[:-2] + "…"
-    cv2.putText(page, text, (x, y + size), colour, cv2.FontFace("sans"), size, _WEIGHTS[bold])
-    return round(1.4 * size)
+    height = round(1.4 * size)
+    line = page[y : y + height, x : x + width]
+    if line.size:
+        canvas = Image.fromarray(line)
+        ImageDraw.Draw(canvas).text((0, size), text, colour, _font(size, bold), anchor="ls")
+        line[:] = canvas
+    return height
 
 
 def line_width(text: str, size: int, bold: bool) -> int:
-    font = cv2.FontFace("sans")
-    return int(cv2.getTextSize((0, 0), _drawable(text), (0, 0), font, size, _WEIGHTS[bold])[2])
+    return math.ceil(_font(size, bold).getlength(_drawable(text)))
+
+
+@lru_cache(maxsize=32)
+def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    """Not OpenCV's, which has only ASCII before version 5."""
+    import font_source_sans_pro as fonts
+
+    path = fonts.SourceSansProSemibold if bold else fonts.SourceSansPro
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _drawable(text: str) -> str:
