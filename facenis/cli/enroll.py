@@ -57,7 +57,7 @@ def enroll(
     """Add photos of one person. One is enough."""
     from facenis.core.names import clean_name
     from facenis.io.folders import PhotoFinder
-    from facenis.io.photos import has_image_content
+    from facenis.io.formats import has_image_content
     from facenis.io.roster import Entry
 
     if os.path.isfile(name) and has_image_content(name):

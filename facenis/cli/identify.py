@@ -1,6 +1,7 @@
 """identify, verify and explain."""
 
 from collections import Counter
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def identify(
     from facenis.parallel.threads import reporting
     from facenis.recognition.copies import Copier
 
-    if annotate and annotate.is_dir() and annotate.resolve() in {Path(p).resolve() for p in paths}:
+    if annotate and annotate.is_dir() and realpath(annotate) in map(realpath, paths):
         raise InputError(f"{annotate} is one of the inputs: annotate into another folder")
     finder, statuses = PhotoFinder(passing_over=filter(None, (annotate, copy_to))), Counter[str]()
     with (

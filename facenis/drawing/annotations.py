@@ -9,7 +9,6 @@ import numpy as np
 from facenis.core.arrays import Array
 from facenis.core.boxes import Box
 from facenis.drawing.sheet import GREEN, GREY, line_width, write_line
-from facenis.io.photos import levels
 
 _WHITE = (255, 255, 255)
 
@@ -24,7 +23,7 @@ class Mark:
 
 def marked(pixels: Array, marks: Iterable[Mark]) -> Array:
     """An RGB copy."""
-    eight_bits = pixels if pixels.dtype == np.uint8 else levels(pixels).round().astype(np.uint8)
+    eight_bits = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
     page = eight_bits.copy() if pixels.ndim == 3 else cv2.cvtColor(eight_bits, cv2.COLOR_GRAY2RGB)
     height, width = page.shape[:2]
     for mark in marks:

@@ -9,7 +9,7 @@ from facenis.core.boxes import Box
 from facenis.core.errors import InputError
 from facenis.core.names import name_key
 from facenis.core.results import Enrolment, EnrolmentStatus
-from facenis.io.folders import PhotoFinder, visible_entries
+from facenis.io.folders import PhotoFinder, is_folder, visible_entries
 from facenis.io.photos import PhotoSource, path_given
 from facenis.io.tabular import read_rows, resolve
 
@@ -45,15 +45,17 @@ def entries_in_folder(folder: Path, finder: PhotoFinder) -> list[Entry]:
         raise InputError(f"cannot read {folder}: {error.strerror}") from None
     entries = []
     for child in children:
-        if child.is_dir():
-            entries += _entries_of(child.name, child.path, finder)
+        if is_folder(child):
+            entries += _entries_of(child.name, child.path, finder, within=folder)
         elif finder.is_photo(child):
             entries.append(Entry(Path(child.name).stem, child.path))
     return entries
 
 
-def _entries_of(name: str, path: str, finder: PhotoFinder) -> list[Entry]:
-    found = [Entry(name, photo) for photo in finder.find([path])]
+def _entries_of(
+    name: str, path: str, finder: PhotoFinder, within: Path | None = None
+) -> list[Entry]:
+    found = [Entry(name, photo) for photo in finder.find([path], within=within)]
     return found or [Entry(name, path, problem="the folder holds no photo")]
 
 

@@ -8,7 +8,7 @@ from facenis.core.rates import check_rate
 from facenis.core.results import Result
 from facenis.faces.detections import DetectedFace, FaceChoice, check_choice, too_many
 from facenis.faces.features import Features
-from facenis.io.photos import PhotoSource, load_photo, path_given
+from facenis.io.photos import PhotoSource, opened_photo, path_given
 from facenis.pipeline.pipeline import Pipeline
 from facenis.scoring.decision import Decision
 
@@ -38,10 +38,10 @@ class Query:
             check_rate(self.false_match_rate)
 
     def detections(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
-        photo = load_photo(source, whole=self.smallest_face is not None)
-        return pipeline.find_faces(
-            photo, cropped=self.cropped, face=self.face, smallest_face=self.smallest_face
-        )
+        with opened_photo(source, whole=self.smallest_face is not None) as photo:
+            return pipeline.find_faces(
+                photo, cropped=self.cropped, face=self.face, smallest_face=self.smallest_face
+            )
 
     def described(self, pipeline: Pipeline, source: PhotoSource) -> list[tuple[Box, Features]]:
         return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from facenis.core.errors import FacenisError, InputError
 from facenis.core.results import Result
 from facenis.io.output import write_atomically
-from facenis.io.photos import load_photo
+from facenis.io.photos import opened_photo
 from facenis.parallel.threads import ordered_map
 
 # What some file system forbids, hides or drops; and %, so that no two names share a folder.
@@ -55,8 +55,8 @@ class Copier:
 
             source = Path(results[0].path or "")
             marks = [Mark(r.box, r.person, r.status) for r in results if r.box]
-            with self._noting_failure(source):
-                picture = marked(load_photo(source, whole=True).pixels, marks)
+            with self._noting_failure(source), opened_photo(source, whole=True) as photo:
+                picture = marked(photo.pixels, marks)
                 return results, encoded(picture, _annotated_name(source).suffix.lower())
         return results, None
 

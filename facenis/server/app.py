@@ -37,11 +37,11 @@ _ABOUT = (
 def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> FastAPI:
     # Starlette would put a large upload, which may be a stranger's face, in a temporary file.
     MultiPartParser.spool_max_size = LARGEST_UPLOAD
-    pool = ThreadPoolExecutor(thread_count(workers))
+    pool, pool_for_large = (ThreadPoolExecutor(thread_count(workers)) for _ in range(2))
 
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
-        with without_inner_threads(), pool:
+        with without_inner_threads(), pool, pool_for_large:
             yield
 
     app = FastAPI(
@@ -54,7 +54,7 @@ def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> F
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={FacenisError: _explain, RequestValidationError: _explain_invalid},
     )
-    app.state.service = routes.Service(gallery, pool)
+    app.state.service = routes.Service(gallery, pool, pool_for_large)
     app.include_router(routes.public)
     app.include_router(routes.private)
     app.mount("/page", StaticFiles(directory=_PAGE))

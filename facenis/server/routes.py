@@ -22,6 +22,7 @@ from facenis.core.results import Enrolment, Result
 from facenis.drawing.sheet import encoded
 from facenis.faces.detections import parse_choice
 from facenis.gallery.records import Listing
+from facenis.io.photos import is_large
 from facenis.io.roster import Entry
 
 Answer = TypeVar("Answer")
@@ -33,10 +34,14 @@ _MOST_PHOTOS = 50
 class Service:
     gallery: Gallery
     pool: Executor
+    pool_for_large: Executor
+    """Large photos wait for memory, and must not hold the threads that other requests need."""
 
-    async def run(self, work: Callable[[], Answer]) -> Answer:
-        """On one of a few threads, which bounds how many photos are unpacked at once."""
-        return await asyncio.wrap_future(self.pool.submit(work))
+    async def run(self, work: Callable[[], Answer], *photos: bytes) -> Answer:
+        """Do the work on these photos, on one of a few threads."""
+        has_large = photos and await asyncio.to_thread(any, map(is_large, photos))
+        pool = self.pool_for_large if has_large else self.pool
+        return await asyncio.wrap_future(pool.submit(work))
 
 
 async def _service(request: Request) -> Service:
@@ -129,7 +134,7 @@ def health(service: Served) -> Response:
 async def identify(service: Served, form: Annotated[Search, _UPLOAD]) -> list[Result]:
     """A result for each face from left to right, or one that says `no_face`."""
     photo, ask = await form.photo.read(), service.gallery.identify
-    results = await service.run(lambda: ask(photo, top=form.top, **form.options()))
+    results = await service.run(lambda: ask(photo, top=form.top, **form.options()), photo)
     return [replace(result, path=form.photo.filename) for result in results]
 
 
@@ -137,7 +142,7 @@ async def identify(service: Served, form: Annotated[Search, _UPLOAD]) -> list[Re
 async def verify(service: Served, form: Annotated[Claim, _UPLOAD]) -> Result:
     """Whether a photo shows one given person. It does only if `status` is `match`."""
     photo, ask = await form.photo.read(), service.gallery.verify
-    result = await service.run(lambda: ask(form.person, photo, **form.options()))
+    result = await service.run(lambda: ask(form.person, photo, **form.options()), photo)
     return replace(result, path=form.photo.filename)
 
 
@@ -156,7 +161,7 @@ async def explain(service: Served, form: Annotated[Search, _UPLOAD]) -> Explaine
             + base64.b64encode(encoded(why.picture, ".png")).decode(),
         )
 
-    return await service.run(draw)
+    return await service.run(draw, photo)
 
 
 @private.get("/gallery")
@@ -174,10 +179,11 @@ async def list_people(service: Served) -> list[Listing]:
 @private.post("/people")
 async def enroll(service: Served, form: Annotated[Offer, _UPLOAD]) -> list[Enrolment]:
     """Add photos of one person, and say what became of each."""
-    entries = [Entry(clean_name(form.person), await photo.read()) for photo in form.photo]
+    photos = [await photo.read() for photo in form.photo]
+    entries = [Entry(clean_name(form.person), photo) for photo in photos]
     outcomes = service.gallery.enroll_many
     stored = await service.run(
-        lambda: list(outcomes(entries, force=form.force, workers=1, **form.options()))
+        lambda: list(outcomes(entries, force=form.force, workers=1, **form.options())), *photos
     )
     return [replace(o, path=photo.filename) for o, photo in zip(stored, form.photo, strict=True)]
 

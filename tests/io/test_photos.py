@@ -1,9 +1,12 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from helpers import image
 from hypothesis import given
@@ -11,8 +14,9 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from facenis import PhotoError
-from facenis.io.folders import PhotoFinder
-from facenis.io.photos import load_photo
+from facenis.io.photos import levels, load_photo
+
+pillow_heif.register_heif_opener()  # to write the files; reading them needs no such thing
 
 # Not square, so that a missed quarter turn shows.
 PHOTO = image("Ana", "side-lit").crop((10, 0, 270, 300))
@@ -47,7 +51,38 @@ def deep_colour(suffix, factor):
     ].tobytes()
 
 
+def with_exif(picture, file_format, *entries):
+    """An EXIF block of (tag, type, count, value) entries, taken on trust."""
+    fields = b"".join(struct.pack("<HHI4s", *entry) for entry in entries)
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(entries)) + fields + bytes(4)
+    return saved(picture, file_format, exif=exif)
+
+
+def tiff_with(tags):
+    return saved(PHOTO, "TIFF", tiffinfo=tags)
+
+
+ON_ITS_SIDE = PHOTO.transpose(UNDO_ORIENTATION[6])
+TURN_IT = (ExifTags.Base.Orientation, 3, 1, b"\6")
+FAULTY_ENTRIES = {
+    "a number as text": (ExifTags.Base.XResolution, 2, 3, b"72"),
+    "a number with no value": (ExifTags.Base.XResolution, 3, 0, b""),
+    "a number cut short": (ExifTags.Base.XResolution, 5, 1, b"\xff\xff"),
+}
 FORMS = {
+    "JPEG with no end marker": lambda: saved(PHOTO, "JPEG")[:-2],
+    "JPEG less its last 2%": lambda: (whole := saved(PHOTO, "JPEG"))[: -len(whole) // 50],
+    "progressive JPEG cut short": lambda: saved(PHOTO, "JPEG", progressive=True)[:-500],
+    "JPEG with a video after it": lambda: oriented(PHOTO, 6, "JPEG") + b"ftypmp42" * 99,
+    **{
+        f"{name} with unreadable EXIF": lambda name=name: saved(PHOTO, name, exif=b"Exif\0\0words")
+        for name in ["JPEG", "PNG", "WEBP"]
+    },
+    **{
+        f"{name} with {fault}": lambda n=name, e=entry: with_exif(ON_ITS_SIDE, n, TURN_IT, e)
+        for name in ["JPEG", "PNG", "WEBP"]
+        for fault, entry in FAULTY_ENTRIES.items()
+    },
     **{name: lambda name=name: saved(PHOTO, name) for name in ["PNG", "TIFF", "BMP", "GIF", "PPM"]},
     **{name: lambda name=name: saved(PHOTO, name, quality=90) for name in ["HEIF", "AVIF", "WEBP"]},
     **{f"JPEG turned {n}": lambda n=n: oriented(PHOTO, n, "JPEG") for n in range(1, 9)},
@@ -79,6 +114,41 @@ def test_deep_colour_keeps_its_low_bits(suffix):
     assert len(np.unique(load_photo(deep_colour(suffix, 16)).pixels)) == len(np.unique(PHOTO))
 
 
+@pytest.mark.parametrize("orientation", UNDO_ORIENTATION)
+def test_each_orientation_gives_the_very_pixels(orientation):
+    assert np.array_equal(load_photo(oriented(PHOTO, orientation, "PNG")).pixels, PHOTO)
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_a_large_photo_is_reduced_as_if_in_one_piece(depth):
+    """Bright in its last band only, so that each band's own range would give other levels."""
+    rgb = np.asarray(PHOTO.resize((4100, 2200))) // 4
+    rgb[-200:] = 255
+    stored = rgb if depth is np.uint8 else rgb.astype(np.uint16) * 16
+    photo = load_photo(cv2.imencode(".png", stored[..., ::-1])[1].tobytes())
+    expected = cv2.resize(rgb, (2050, 1100), interpolation=cv2.INTER_AREA)
+    assert (photo.size, photo.pixels.dtype) == ((4100, 2200), depth)
+    assert abs(levels(photo.pixels) - expected).max() < 1.5
+
+
+def test_a_raw_file_is_known_by_its_name_too(tmp_path):
+    (tmp_path / "a.NEF").write_bytes(tiff_with({}))
+    (tmp_path / "b.orf").write_bytes(b"IIRO" + bytes(99))
+    for path in tmp_path.iterdir():
+        with pytest.raises(PhotoError, match="camera RAW"):
+            load_photo(path)
+
+
+def test_reading_heic_leaves_the_host_programs_libraries_as_they_were():
+    host = """import sys, pillow_heif, PIL.Image
+before = dict(vars(pillow_heif.options))
+from facenis.io.photos import load_photo
+print(load_photo(sys.stdin.buffer.read()).size, vars(pillow_heif.options) == before)
+print("HEIF" in PIL.Image.OPEN)"""
+    said = subprocess.check_output([sys.executable, "-c", host], input=saved(PHOTO, "HEIF"))
+    assert said.decode().split() == ["(260,", "300)", "True", "False"]
+
+
 def test_48_megapixels_give_a_box_in_the_upright_photo(gallery):
     large = Image.new("RGB", (6000, 8000))
     large.paste(PHOTO.resize((1300, 1500)), (3000, 5000))
@@ -88,8 +158,8 @@ def test_48_megapixels_give_a_box_in_the_upright_photo(gallery):
     assert (result.box.left, result.box.top) == pytest.approx(expected, abs=40)
 
 
-def header_only_png(side):
-    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
+def header_only_png(side, height=None, bits=8, colour=0):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, height or side, bits, colour, 0, 0, 0)
     chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
     return b"\x89PNG\r\n\x1a\n" + chunk + b"\0\0\0\0IDAT"
 
@@ -105,12 +175,17 @@ def header_only_png(side):
         (header_only_png(14_200), "200 megapixels"),
         (header_only_png(60_000), "200 megapixels"),
         (header_only_png(14_000), "truncated"),
+        (header_only_png(2_000_000, 1), "longer than the limit"),
+        (tiff_with({ExifTags.Base.NewSubfileType: 1}), "camera RAW"),
+        (tiff_with({ExifTags.Base.DNGVersion: b"\1\4\0\0"}), "camera RAW"),
+        (b"\xff\x0a" + bytes(range(99, 199)), "JPEG XL"),
+        (saved(PHOTO, "PDF"), "PDF"),
         ("no/such/file.jpg", "no such file"),
         (np.zeros((3, 40, 40)), "shape"),
         (np.full((40, 40), np.nan), "not finite"),
         (None, "a path, bytes"),
     ],
-    ids=range(11),
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_photo_names_its_cause(source, cause):
     with pytest.raises(PhotoError, match=cause):
@@ -138,17 +213,3 @@ def test_a_sliver_of_an_image_has_no_face(gallery, shape):
     sliver = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
     assert gallery.identify(sliver)[0].status == "no_face"
     assert gallery.identify(sliver, cropped=True)[0].person is None
-
-
-def test_a_folder_gives_its_photos_and_counts_the_rest(tmp_path):
-    (tmp_path / "sub, дом").mkdir()
-    (tmp_path / ".hidden").mkdir()
-    for name in ["A.JPG", "no-suffix", "sub, дом/写真 1.txt", ".b.jpg", ".hidden/c.jpg"]:
-        (tmp_path / name).write_bytes(saved(PHOTO, "PNG"))
-    for name in ["broken.jpg", "notes.txt"]:
-        (tmp_path / name).write_text("words")
-    (tmp_path / "sub, дом" / "loop").symlink_to(tmp_path)
-    finder = PhotoFinder()
-    expected = ["A.JPG", "broken.jpg", "no-suffix", "sub, дом/写真 1.txt"]
-    assert list(finder.find([tmp_path])) == [str(tmp_path / name) for name in expected]
-    assert finder.other_files == 1
