@@ -9,7 +9,7 @@ import typer
 from facenis.cli import options
 from facenis.cli.options import Format, open_gallery
 from facenis.cli.output import confirm, counted, print_records, progress_bar, say
-from facenis.core.errors import InputError
+from facenis.core.dates import parse_expiry
 from facenis.core.rates import parse_rate
 
 _OUT_OF_REACH = (
@@ -69,14 +69,11 @@ def remove(
 
 def expire(
     name: options.Name,
-    day: Annotated[str, typer.Argument(metavar="YYYY-MM-DD|never", help="The first day without.")],
+    day: Annotated[str, typer.Argument(metavar="DATE|never", help="The first day without.")],
     gallery: options.GalleryPath = None,
 ) -> None:
     """Stop matching a person from a day on."""
-    try:
-        first_day = None if day.strip().casefold() == "never" else date.fromisoformat(day.strip())
-    except ValueError:
-        raise InputError(f"'{day}' is neither a date written as YYYY-MM-DD, nor never") from None
+    first_day = parse_expiry(day)
     with open_gallery(gallery) as people:
         people.expire(name, first_day)
     say(f"{name} is not matched from {first_day}." if first_day else f"{name} does not expire.")

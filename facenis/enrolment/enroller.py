@@ -15,6 +15,7 @@ from facenis.enrolment import guards
 from facenis.enrolment.pending import Newcomers
 from facenis.enrolment.samples import file_name, read_face, source_digest
 from facenis.faces.features import Features
+from facenis.gallery.expiry import never_later
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.transactions import Reader, Writer
 from facenis.io.roster import Entry
@@ -89,9 +90,13 @@ class Enroller:
     def _commit(self, waiting: list[list[_Reading]]) -> list[Enrolment]:
         """Store the waiting batches, and empty the list."""
         batches, waiting[:] = waiting[:], []
-        if not self._dry_run and any(reading.sample for batch in batches for reading in batch):
+        if not self._dry_run and any(
+            reading.sample or reading.entry.expires_on for batch in batches for reading in batch
+        ):
             with self._engine.writing(self._pipeline) as writer:
                 batches = [self._store(writer, batch) for batch in batches]
+                for batch in batches:
+                    _set_expiry(writer, batch)
             self._newcomers = Newcomers(self._pipeline)
         return [reading.outcome for batch in batches for reading in batch]
 
@@ -164,6 +169,14 @@ class Enroller:
                 if person
                 else []
             )
+
+
+def _set_expiry(writer: Writer, batch: list[_Reading]) -> None:
+    """Also where the photos were stored already, but not on the word of a refused row."""
+    if days := [r.entry.expires_on for r in batch if r.outcome.ok and r.entry.expires_on]:
+        person = _place(writer, batch[0].entry)[1]
+        if person:
+            writer.change_person(person.id, expires_on=never_later(person, min(days)))
 
 
 def _under(name: str, batch: list[_Reading]) -> list[_Reading]:

@@ -1,4 +1,4 @@
-"""A protocol, read from a CSV file or made by splitting a folder of people."""
+"""A protocol, read from a CSV file or workbook, or made by splitting a folder of people."""
 
 import os
 from collections import defaultdict
@@ -8,11 +8,17 @@ from pathlib import Path
 
 from facenis.core.errors import InputError
 from facenis.core.names import clean_name, name_key
+from facenis.io import columns
 from facenis.io.folders import PhotoFinder
 from facenis.io.roster import entries_in_folder
-from facenis.io.tabular import Row, read_rows, resolve
+from facenis.io.tabular import Layout, Row, read_rows, resolve
 
 _ONE_STRANGER_IN = 4
+_PERSON = (*columns.WHOLE_NAME, "name")
+_LAYOUT = Layout(
+    {"path": columns.PATH, "person": _PERSON} | {n: (n,) for n in ("role", "group", "cropped")},
+    required=[columns.PATH, _PERSON, ("role",)],
+)
 _ROLES = {"enroll": True, "enrol": True, "probe": False}
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "1"], True) | dict.fromkeys(
     ["false", "no", "n", "0"], False
@@ -79,7 +85,7 @@ def _split(folder: Path, cropped: bool, photos_to_enrol: int) -> list[tuple[Shot
 def _from_csv(path: Path, cropped: bool) -> list[tuple[Shot, bool]]:
     spellings: dict[str, str] = {}
     shots = []
-    for row in read_rows(path, ["path", "person", "role"]):
+    for row in read_rows(path, _LAYOUT):
         try:
             if not row["path"]:
                 raise InputError("there is no path")

@@ -89,7 +89,8 @@ def _identified(file: IO[bytes]) -> Image.Image | None:
 
     file.seek(0)
     is_heif = pillow_heif.get_file_mimetype(signature).startswith("image/hei")
-    return pillow_heif.HeifImageFile(file) if is_heif else None
+    open_heif: Callable[[IO[bytes]], Image.Image] = pillow_heif.HeifImageFile
+    return open_heif(file) if is_heif else None
 
 
 def _is_preview(tiff: Image.Image) -> bool:

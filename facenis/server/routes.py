@@ -39,7 +39,7 @@ class Service:
 
     async def run(self, work: Callable[[], Answer], *photos: bytes) -> Answer:
         """Do the work on these photos, on one of a few threads."""
-        has_large = photos and await asyncio.to_thread(any, map(is_large, photos))
+        has_large = await asyncio.to_thread(lambda: any(map(is_large, photos)))
         pool = self.pool_for_large if has_large else self.pool
         return await asyncio.wrap_future(pool.submit(work))
 

@@ -73,7 +73,7 @@ def test_someone_already_enrolled_is_refused_unless_forced(gallery):
 
 @given(
     st.text(st.characters(categories=["L", "Mn", "Nd", "Zs"]), min_size=1, max_size=9).filter(
-        str.strip
+        lambda name: any(c.isalnum() and c not in "\u115f\u1160\u3164\uffa0" for c in name)
     )
 )
 def test_a_name_is_the_same_whatever_its_form_and_spacing(name):
@@ -81,7 +81,9 @@ def test_a_name_is_the_same_whatever_its_form_and_spacing(name):
     assert clean_name(clean_name(name)) == clean_name(name)
 
 
-@pytest.mark.parametrize("name", ["", " \t", "a\x1b[2Jb", "x" * 201])
+@pytest.mark.parametrize(
+    "name", ["", " \t", "a\x1b[2Jb", "x" * 201, "\u200d", "\u3164 \u2800", "\ufe0f\U000e0041"]
+)
 def test_an_impossible_name_is_refused(empty, name):
     with pytest.raises(InputError, match="name"):
         empty.enroll(name, photo_of("Ana", "even"))
@@ -135,7 +137,7 @@ def test_a_roster_is_read_as_spreadsheets_save_it(empty, tmp_path, form):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"name,file\nAna,a.jpg\n", "header row with the columns person, path"),
+        (b"who,what\nAna,a.jpg\n", "header row with the columns person, path"),
         ("person,path\nZoë,a.jpg\n".encode("cp1252"), "UTF-8"),
         (b"person,path\nLi, Chen,a.jpg\n", "line 2: more cells"),
         (b'person,path\n"Ana,a.jpg\nBo,b.jpg\n', "quotation mark"),
