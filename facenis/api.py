@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 class Gallery:
-    """The enrolled people in one SQLite file, or on a PostgreSQL server.
+    """The enrolled people in one SQLite file, on a PostgreSQL server, or in ":memory:".
 
     `location` defaults to FACENIS_GALLERY, and then to the user's data folder. A missing gallery
     is an error unless `create` is set. `pipeline` is chosen at creation, and naming another later
@@ -61,7 +61,7 @@ class Gallery:
 
     @property
     def path(self) -> Path | None:
-        """None for a gallery on a server."""
+        """None for a gallery on a server or in memory."""
         return self._store.path
 
     @property
@@ -115,7 +115,7 @@ class Gallery:
         smallest_face: int | None = None,
         workers: Workers = None,
     ) -> Generator[Enrolment]:
-        """Enrol a folder of people, a CSV roster or entries, as the result is iterated."""
+        """Enrol a folder of people, a roster or entries, as the result is iterated."""
         from facenis.enrolment.enroller import Enroller
         from facenis.io.folders import PhotoFinder
         from facenis.io.roster import read_entries
@@ -136,7 +136,7 @@ class Gallery:
         force: bool = False,
         dry_run: bool = False,
     ) -> list[Enrolment]:
-        """Enrol FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV of person,path."""
+        """Enrol FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV or .xlsx roster."""
         return list(
             self.enroll_many(source, cropped=cropped, face=face, force=force, dry_run=dry_run)
         )

@@ -16,7 +16,7 @@ def rename(store: Store, name: str, new_name: str) -> None:
             )
         writer.change_person(person.id, name=new_name)
         if holder is None:
-            writer.forget_file_names(person.id, containing=person.name)
+            writer.forget_file_names(person.id, person.name)
     store.database.scrub()
 
 

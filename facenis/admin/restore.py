@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from facenis.admin.archive import Export, ExportedPerson
 from facenis.core.errors import GalleryError
+from facenis.core.names import name_key
 from facenis.engine import serialization
 from facenis.engine.engine import Engine
 from facenis.engine.rebuild import refit
 from facenis.engine.session import Session
+from facenis.gallery.expiry import never_later
 from facenis.gallery.location import Location
 from facenis.gallery.records import Person, Sample
 from facenis.gallery.store import is_vacant
@@ -65,10 +67,12 @@ def _restore(
         replaced = _in_the_way(writer, export, overwrite=overwrite)
         for known in replaced:
             writer.remove_person(known.id)
+        before = {name_key(known.name): known for known in replaced}
         prepared = ordered_map(prepare, export.people, workers)
         for person, samples in reporting(prepared, len(export.people), progress):
+            expiry = never_later(before.get(name_key(person.name)), person.expires_on)
             person_id = writer.add_person(
-                person.name, external_id=person.external_id, expires_on=person.expires_on
+                person.name, external_id=person.external_id, expires_on=expiry
             )
             writer.add_samples(person_id, samples)
             refit(writer, pipeline, person_id)

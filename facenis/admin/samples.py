@@ -16,7 +16,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
             raise GalleryError(f"{source.name} cannot be merged into themselves")
         writer.add_samples(target.id, writer.samples(source.id))
         writer.remove_person(source.id)
-        writer.forget_file_names(target.id, containing=source.name)
+        writer.forget_file_names(target.id, source.name)
         writer.change_person(
             target.id,
             expires_on=source.earlier_expiry(target),

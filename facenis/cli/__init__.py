@@ -1,6 +1,7 @@
 """The command line: parse, call the library, print. Commands import the library when they run."""
 
 import atexit
+import errno
 import gc
 import io
 import logging
@@ -32,3 +33,14 @@ def main() -> None:
     except FacenisError as error:
         say(f"Error: {error}")
         sys.exit(1 if isinstance(error, PhotoError) else 2)
+    except MemoryError:
+        say("Error: there is not enough free memory")
+        sys.exit(2)
+    except OSError as error:
+        # The library explains a full disk under its own files, which leaves standard output.
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        say(f"Error: cannot write the results: {error.strerror}")
+        # Or Python would try again at the exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(2)

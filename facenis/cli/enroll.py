@@ -1,7 +1,6 @@
 """enroll and import."""
 
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -88,8 +87,8 @@ def import_people(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="FOLDER|ROSTER.csv",
-            help="FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV with the columns person,path.",
+            metavar="FOLDER|ROSTER",
+            help="FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV or .xlsx of names and photos.",
         ),
     ],
     gallery: options.GalleryPath = None,
@@ -144,10 +143,7 @@ class _Job:
         if is_vacant(gallery):
             # Rehearsed first, so that no gallery is made unless someone can go into it.
             stages, rehearsed = Pipeline(pipeline), []
-            with (
-                tempfile.TemporaryDirectory() as folder,
-                Gallery(Path(folder, "rehearsal"), create=True, pipeline=stages) as scratch,
-            ):
+            with Gallery(":memory:", create=True, pipeline=stages) as scratch:
                 for outcome in self._enrol(scratch, dry_run=True):
                     if outcome.ok and not dry_run:
                         break

@@ -16,7 +16,8 @@ class Database(ABC):
     """Its `str` says where it is, and holds no password."""
 
     engine: sa.Engine
-    in_memory = False
+    is_private_copy = False
+    """Whether it stands in for a read-only file, so that a change to it would be lost."""
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[sa.Connection]:

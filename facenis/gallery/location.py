@@ -1,9 +1,9 @@
-"""Where a gallery is: a file's path, or a PostgreSQL URL. No message here repeats a URL."""
+"""Where a gallery is: a file's path, memory, or a PostgreSQL URL. No message here repeats a URL."""
 
 import os
 import re
 from pathlib import Path
-from typing import TypeAlias
+from typing import Final, Literal, TypeAlias
 
 import platformdirs
 import sqlalchemy as sa
@@ -12,18 +12,23 @@ from facenis.core.errors import GalleryError
 
 Location: TypeAlias = str | os.PathLike[str]
 
+MEMORY: Final = ":memory:"
+Place: TypeAlias = Path | sa.URL | Literal[":memory:"]
+
 _SQLITE = "sqlite:///"
 _POSTGRESQL = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 _MEANT_FOR_A_SERVER = re.compile(r"://|^\W*postgres[\w+]*:|\bpassword\s*=|:.*@", re.IGNORECASE)
 _FORM = "postgresql://USER:PASSWORD@HOST/DATABASE"
 
 
-def resolve(location: Location | None) -> Path | sa.URL:
+def resolve(location: Location | None) -> Place:
     """By default FACENIS_GALLERY, or a file in the user's data folder."""
     if location is None:
         default = platformdirs.user_data_path("facenis", appauthor=False) / "gallery.db"
         location = os.environ.get("FACENIS_GALLERY") or default
     text = os.fspath(location)
+    if text.removeprefix(_SQLITE) == MEMORY:
+        return MEMORY
     if _POSTGRESQL.match(text.strip()):
         return _server(text.strip())
     path = Path(text.removeprefix(_SQLITE)).expanduser().absolute()
@@ -33,9 +38,9 @@ def resolve(location: Location | None) -> Path | sa.URL:
     return path
 
 
-def shown(place: Path | sa.URL) -> str:
+def shown(place: Place) -> str:
     """Without a password, which a URL's query may hold too."""
-    if isinstance(place, Path):
+    if not isinstance(place, sa.URL):
         return str(place)
     bare = sa.URL.create("postgresql", place.username, None, place.host, place.port, place.database)
     schema = {key: value for key, value in place.query.items() if key == "options"}

@@ -3,17 +3,21 @@
 import logging
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
 from facenis.core.errors import GalleryError
 from facenis.gallery.database import PATIENCE_SECONDS, Database
+from facenis.gallery.memory import SQLITE_SETTINGS, MemoryDatabase
 from facenis.io.open_databases import hold
 
 _log = logging.getLogger(__name__)
+_temporary_folder_lock = threading.Lock()
 
 
 class SqliteDatabase(Database):
@@ -25,7 +29,7 @@ class SqliteDatabase(Database):
             _is_writable(self.path) and _is_writable(self.path.resolve().parent)
         )
         self.engine = _sqlite_engine(
-            f"{self.path.as_uri()}?mode=r{'o' if self._is_read_only else 'w'}"
+            f"{file_uri(path)}?mode={'ro' if self._is_read_only else 'rw'}"
         )
         self._file = self.path.stat()
         hold(self, self.path)
@@ -48,7 +52,7 @@ class SqliteDatabase(Database):
             yield connection
 
     def upgrading(self) -> AbstractContextManager[sa.Connection]:
-        if self._is_read_only and not self.in_memory:
+        if self._is_read_only and not self.is_private_copy:
             _log.warning("%s is read-only, so it is upgraded in memory only.", self)
             self._move_into_memory()
         return self.writing()
@@ -66,7 +70,11 @@ class SqliteDatabase(Database):
     def scrub(self) -> None:
         """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
         try:
-            with self._explaining_failure(), self.engine.connect() as connection:
+            with (
+                self._explaining_failure(),
+                self.engine.connect() as connection,
+                _temporary_files_in(self.path.resolve().parent, connection),
+            ):
                 connection.exec_driver_sql("VACUUM")
         except GalleryError as error:
             raise GalleryError(
@@ -76,22 +84,18 @@ class SqliteDatabase(Database):
 
     def _move_into_memory(self) -> None:
         """Go on with a private copy, which can be upgraded although the file cannot."""
-        memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        memory = MemoryDatabase()
         with self._explaining_failure(), self.engine.connect() as connection:
-            connection.connection.backup(memory)
+            connection.connection.backup(memory.connection)
         self.engine.dispose()
-        self.in_memory = True
-        # A pool of one makes threads take turns.
-        self.engine = sa.create_engine(
-            "sqlite://", creator=lambda: memory, poolclass=sa.QueuePool, pool_size=1, max_overflow=0
-        )
+        self.engine, self.is_private_copy = memory.engine, True
 
     def _follow_the_file(self) -> None:
         """Connections would go on reading a replaced or deleted file, or a stale copy."""
         _prepare_file(self.path, create=False)
         now = self.path.stat()
         is_replaced = not os.path.samestat(now, self._file)
-        if self.in_memory and (is_replaced or now.st_mtime_ns != self._file.st_mtime_ns):
+        if self.is_private_copy and (is_replaced or now.st_mtime_ns != self._file.st_mtime_ns):
             raise GalleryError(f"{self} has changed since it was upgraded in memory: open it again")
         if is_replaced:
             self.engine.dispose()
@@ -105,6 +109,37 @@ class SqliteDatabase(Database):
         elif "readonly" in cause:
             cause = "it is read-only"
         return f"cannot use the gallery {self}: {cause}"
+
+
+def file_uri(path: PurePath) -> str:
+    """`Path.as_uri` makes the server of a Windows UNC path the URI's host, which SQLite refuses."""
+    rooted = path.as_posix() if path.as_posix().startswith("/") else f"/{path.as_posix()}"
+    return f"file://{quote(os.fsencode(rooted), safe='/:')}"
+
+
+@contextmanager
+def _temporary_files_in(folder: Path, connection: sa.Connection) -> Iterator[None]:
+    """VACUUM copies the whole gallery, which may not fit in memory and must stay on its volume.
+
+    SQLite has one such folder for the whole process, so it is put back afterwards. It deletes the
+    copy even if the process is killed.
+    """
+    run = connection.exec_driver_sql
+
+    def move_to(place: str) -> None:
+        run("PRAGMA temp_store_directory = '{}'".format(place.replace("'", "''")))
+
+    with _temporary_folder_lock:
+        before = run("PRAGMA temp_store_directory").scalar() or ""
+        # SQL is UTF-8. A folder whose name is not cannot be given, so its copy stays in memory.
+        with suppress(UnicodeDecodeError):
+            move_to(os.fsencode(folder).decode())
+            run("PRAGMA temp_store = FILE")
+        try:
+            yield
+        finally:
+            run("PRAGMA temp_store = MEMORY")
+            move_to(before)
 
 
 def _is_writable(path: Path) -> bool:
@@ -133,8 +168,7 @@ def _sqlite_engine(uri: str) -> sa.Engine:
         connection = sqlite3.connect(
             uri, timeout=PATIENCE_SECONDS, uri=True, isolation_level=None, check_same_thread=False
         )
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA secure_delete = ON")
+        connection.executescript(SQLITE_SETTINGS)
         return connection
 
     return sa.create_engine(

@@ -1,5 +1,6 @@
 """Opens or creates a gallery, and hands out transactions on it."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from facenis.core.errors import GalleryError
 from facenis.gallery import migrate, tables
 from facenis.gallery.database import Database
 from facenis.gallery.location import Location, resolve
+from facenis.gallery.memory import MemoryDatabase
 from facenis.gallery.postgresql import PostgresqlDatabase
 from facenis.gallery.records import Settings
 from facenis.gallery.sqlite import SqliteDatabase
@@ -23,18 +25,16 @@ InitialSettings: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
 
 def database_at(location: Location | None, *, create: bool) -> Database:
     place = resolve(location)
-    return (
-        SqliteDatabase(place, create=create)
-        if isinstance(place, Path)
-        else PostgresqlDatabase(place)
-    )
+    if isinstance(place, sa.URL):
+        return PostgresqlDatabase(place)
+    return SqliteDatabase(place, create=create) if isinstance(place, Path) else MemoryDatabase()
 
 
 def is_vacant(location: Location | None) -> bool:
-    """Whether there is no file there, or on a server no table."""
+    """Whether there is no file there, or on a server no table. Memory is new each time."""
     place = resolve(location)
-    if isinstance(place, Path):
-        return not place.exists()
+    if not isinstance(place, sa.URL):
+        return not (isinstance(place, Path) and os.path.exists(place))
     with closing(PostgresqlDatabase(place)) as database, database.reading() as connection:
         return migrate.revision_of(connection, str(database)) is None
 
@@ -63,7 +63,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
-        if self.database.in_memory:
+        if self.database.is_private_copy:
             raise GalleryError(f"cannot change the gallery {self.database}: it is read-only")
         with self.database.writing() as connection, writer_on(connection) as writer:
             yield writer

@@ -1,6 +1,7 @@
 """What can be read and written within one transaction."""
 
 import difflib
+import re
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ _BY_KEY = _PEOPLE.where(people.c.key == sa.bindparam("value"))
 _BY_EXTERNAL_ID = _PEOPLE.where(people.c.external_id == sa.bindparam("value"))
 _BLOCK = sa.select(sketches.c.content).where(sketches.c.block == sa.bindparam("block"))
 _VALUES_IN_A_QUERY = 500
+_NAMED_BY_A_CAMERA = re.compile(r"(img|_?dsc[fn]?|pxl|p)?[\d\W_]+\.\w{3,4}")
 
 
 class Reader:
@@ -174,10 +176,12 @@ class Writer(Reader):
     def change_sample(self, sample_id: int | None, **values: object) -> None:
         self.connection.execute(sa.update(samples).where(samples.c.id == sample_id).values(values))
 
-    def forget_file_names(self, person_id: int, containing: str) -> None:
-        """A photo's file is often named after its person."""
+    def forget_file_names(self, person_id: int, old_name: str) -> None:
+        """A file may spell a name in any way, as alima.jpg does. Only a camera's numbers stay."""
+        words = re.findall(r"[^\W_]+", name_key(old_name))
         for sample in self.samples(person_id):
-            if name_key(containing) in folded(sample.source_name or ""):
+            file = folded(sample.source_name or "")
+            if not _NAMED_BY_A_CAMERA.fullmatch(file) or any(word in file for word in words):
                 self.change_sample(sample.id, source_name=None)
 
     def remove_sample(self, sample_id: int) -> None:

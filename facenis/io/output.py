@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import signal
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import BinaryIO
 from facenis.core.errors import InputError
 from facenis.io.open_databases import is_held
 
+_STOP_SIGNALS = [getattr(signal, n) for n in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, n)]
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], *, private: bool = True) -> Iterator[BinaryIO]:
@@ -17,17 +21,18 @@ def replacing(path: str | os.PathLike[str], *, private: bool = True) -> Iterator
     target = Path(path)
     draft = target.parent / f".{secrets.token_hex(8)}.part"
     mode = 0o600 if private else 0o666
-    try:
-        with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
-    finally:
-        if os.path.exists(draft):
-            draft.unlink()
+    with _unwinding_when_stopped():
+        try:
+            with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+        finally:
+            if os.path.exists(draft):
+                draft.unlink()
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes, *, private: bool = True) -> None:
@@ -60,3 +65,29 @@ def _is_database(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return file.read(15) == b"SQLite format 3"
     return False
+
+
+@contextmanager
+def _unwinding_when_stopped() -> Iterator[None]:
+    """A signal that would end the process at once first lets the block clean up, as Ctrl+C does.
+
+    Python gives signals only to the main thread, and a program's own handlers are left alone.
+    """
+    received = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second must not cut the cleaning short
+            raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in _STOP_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, unwind)
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])

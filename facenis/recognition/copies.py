@@ -10,6 +10,7 @@ from pathlib import Path
 
 from facenis.core.errors import FacenisError, InputError
 from facenis.core.results import Result
+from facenis.io.filenames import as_file_name
 from facenis.io.output import write_atomically
 from facenis.io.photos import opened_photo
 from facenis.parallel.threads import ordered_map
@@ -44,7 +45,7 @@ class Copier:
             for person in dict.fromkeys(filter(None, (result.person for result in results))):
                 if self._sorted:
                     with self._noting_failure(source):
-                        folder = _make_folder(self._sorted / folder_name(person))
+                        folder = _make_folder(self._sorted / as_file_name(folder_name(person)))
                         _place(source.read_bytes(), folder / source.name, like=source)
             yield results
 

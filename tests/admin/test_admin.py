@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -107,6 +108,7 @@ def test_expiry_stops_matches_from_that_day(gallery):
     assert named(gallery, "Ana") is None
     assert "expired" in gallery.verify("Ana", photo_of("Ana", "even")).reason
     assert run("gallery", "expire", "Ana", "01/02/2030").code == 2
+    assert "2020-06-30" in run("gallery", "expire", "Ana", "30 June 2020").err
     assert run("gallery", "expire", "Ana", "never").code == 0
     assert named(gallery, "Ana") == "Ana"
 
@@ -186,3 +188,27 @@ def test_walking_the_gallerys_own_folder_keeps_its_lock(gallery):
             [sys.executable, "-c", attempt, gallery.path], capture_output=True, check=False
         )
     assert b"locked" in rival.stderr
+
+
+@pytest.mark.file_only
+@pytest.mark.parametrize("file", ["zoe_quill.png", "ZoëQuill.png", "quill-z 2.png", "zquill.png"])
+def test_a_renamed_person_leaves_no_spelling_of_the_old_name(gallery, tmp_path, file):
+    image("stranger").save(tmp_path / file)
+    image("stranger", "side-lit").save(tmp_path / "IMG_0412.png")
+    gallery.enroll("Zoë Quill", tmp_path / file, tmp_path / "IMG_0412.png")
+    gallery.rename("Zoë Quill", "Finn")
+    assert b"uill" not in everything_on_disk(gallery)
+    assert [sample.source for sample in gallery.profile("Finn").samples] == [None, "IMG_0412.png"]
+
+
+@pytest.mark.file_only
+def test_erasing_puts_nothing_in_the_temporary_folder(gallery, tmp_path):
+    """SQLite unlinks its copy at once, so only the folder's date shows that there was one."""
+    for number in range(30):  # enough to overflow SQLite's cache
+        gallery.enroll(f"Copy {number}", image("Bo").rotate(number / 9 + 1), force=True)
+    (temporary := tmp_path / "temporary").mkdir()
+    os.utime(temporary, (0, 0))
+    places = dict.fromkeys(["SQLITE_TMPDIR", "TMP"], str(temporary))
+    assert run("gallery", "remove", "Ana", "--yes", env=places).code == 0
+    assert temporary.stat().st_mtime == 0
+    assert list(gallery.path.parent.iterdir()) == [gallery.path]

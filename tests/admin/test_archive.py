@@ -1,5 +1,8 @@
 import json
+import signal
 import stat
+import subprocess
+import sys
 import zipfile
 from datetime import date
 
@@ -37,6 +40,28 @@ def test_restore_overwrites_a_person_only_when_told_to(gallery, address, tmp_pat
     assert gallery.person("Ana").samples == 2
     assert Gallery.restore(tmp_path / "ana.zip", address, overwrite=True) == ["Ana"]
     assert (gallery.person("Ana").samples, len(gallery.people())) == (1, 5)
+
+
+def test_an_older_export_does_not_lift_an_expiry(gallery, address, tmp_path):
+    gallery.export(tmp_path / "before.zip")
+    gallery.expire("Ana", date(2020, 1, 1))
+    done = run("gallery", "restore", tmp_path / "before.zip", "--force")
+    assert "Ana keeps the expiry date 2020-01-01" in done.err
+    assert [p.expires_on for p in gallery.people()] == [date(2020, 1, 1), *[None] * 4]
+
+
+@pytest.mark.file_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_an_export_that_is_stopped_leaves_no_file(gallery, tmp_path, name):
+    stopped_midway = f"""import signal, zipfile, facenis.cli
+signal.signal(signal.{name}, signal.SIG_DFL)  # nohup would have it ignored
+write = zipfile.ZipFile.writestr
+zipfile.ZipFile.writestr = lambda *a: (write(*a), signal.raise_signal(signal.{name}))
+facenis.cli.main()"""
+    (folder := tmp_path / "out").mkdir()
+    command = [sys.executable, "-c", stopped_midway, "gallery", "export", folder / "all.zip"]
+    assert subprocess.call(command) == -getattr(signal, name)
+    assert list(folder.iterdir()) == []
 
 
 @pytest.mark.file_only

@@ -78,3 +78,10 @@ def test_each_person_has_one_plain_folder_of_their_own(people):
     folders = {folder_name(person) for person in people}
     assert len(folders) == len(people)
     assert not [f for f in folders if f[0] == "." or set(f) & set("/\\:") or len(f.encode()) > 255]
+
+
+def test_a_name_that_the_locale_cannot_spell_gets_its_folder(gallery, photos, tmp_path):
+    gallery.rename("Ana", "Zoë")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert run("identify", photos / "b", "--copy-to", tmp_path / "out", env=ascii_only).code == 0
+    assert list(files_in(tmp_path / "out")) == ["Zoë/same.png"]
