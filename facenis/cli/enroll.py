@@ -87,7 +87,7 @@ def import_people(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="FOLDER|ROSTER",
+            metavar="FOLDER|ROSTER.csv",
             help="FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV or .xlsx of names and photos.",
         ),
     ],
