@@ -6,12 +6,14 @@ It holds no templates; restoring makes them from the crops. docs/gallery.md desc
 import hashlib
 import io
 import json
+import math
 import os
+import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -25,11 +27,12 @@ from facenis.faces.face import Face
 from facenis.faces.geometry import scale_of
 from facenis.gallery.records import Sample, Settings
 from facenis.gallery.store import Store
+from facenis.gallery.visit_log import LoggedVisit, check_days
 from facenis.io.output import replacing
 from facenis.pipeline.recipe import Recipe
 from facenis.scoring.calibration import Calibration
 
-FORMAT, VERSION = "facenis-export", 1
+FORMAT, VERSION = "facenis-export", 2
 
 _LARGEST = {"manifest.json": 200_000_000, "models": 1_000_000_000, "crops": 30_000_000}
 _LARGEST_CROP_SIDE = 2000
@@ -56,6 +59,7 @@ def export(store: Store, path: str | os.PathLike[str], name: str | None) -> int:
                     "id": person.external_id,
                     "expires_on": expiry,
                     "samples": samples,
+                    "visits": [_describe_visit(visit) for visit in reader.log.read(person.id)],
                 }
             )
         for digest, content in files.items():
@@ -67,6 +71,7 @@ def export(store: Store, path: str | os.PathLike[str], name: str | None) -> int:
             "fingerprint": settings.fingerprint,
             "false_match_rate": settings.false_match_rate,
             "calibration": settings.calibration,
+            "log_days": reader.log.own_days(),
             "people": people,
         }
         archive.writestr("manifest.json", json.dumps(manifest, indent=1), zipfile.ZIP_DEFLATED)
@@ -78,12 +83,18 @@ def _describe(sample: Sample) -> dict[str, Any]:
     return {key: getattr(sample, key) for key in plain} | {"added_at": sample.added_at.isoformat()}
 
 
+def _describe_visit(visit: LoggedVisit) -> dict[str, Any]:
+    times = {"began_at": visit.began_at.isoformat(), "ended_at": visit.ended_at.isoformat()}
+    return {"id": visit.id, "camera": visit.camera, "score": visit.score} | times
+
+
 @dataclass(frozen=True)
 class ExportedPerson:
     name: str
     external_id: str | None
     expires_on: date | None
     samples: list[dict[str, Any]]
+    visits: list[LoggedVisit]
 
 
 class Export:
@@ -139,7 +150,7 @@ class Export:
     def _read_manifest(self, manifest: dict[str, Any]) -> None:
         if manifest["format"] != FORMAT:
             raise ValueError("it is of another format")
-        if manifest["version"] != VERSION:
+        if manifest["version"] not in range(1, VERSION + 1):
             raise ValueError("it was made by a newer facenis; upgrade to read it")
         stages = {str(kind): dict(table) for kind, table in manifest["pipeline"]["stages"].items()}
         self.recipe = Recipe(clean_name(manifest["pipeline"]["name"]), stages)
@@ -151,12 +162,15 @@ class Export:
             false_match_rate=None if rate is None else check_rate(rate),
             calibration=Calibration.from_dict(calibration).to_dict() if calibration else None,
         )
+        days = manifest.get("log_days")  # version 1 has no log
+        self.log_days = None if days is None else check_days(days)
         self.people = [
             ExportedPerson(
                 clean_name(person["name"]),
                 _text(person["id"]),
                 None if person["expires_on"] is None else date.fromisoformat(person["expires_on"]),
                 list(person["samples"]),
+                [_visit(entry, person) for entry in person.get("visits", [])],
             )
             for person in manifest["people"]
         ]
@@ -192,6 +206,24 @@ class Export:
             raise ValueError(f"{member} is larger than {largest // 10**6} MB")
         with self._zip.open(member) as file:
             return file.read(largest)
+
+
+def _visit(entry: dict[str, Any], person: dict[str, Any]) -> LoggedVisit:
+    began, ended = (datetime.fromisoformat(entry[key]) for key in ("began_at", "ended_at"))
+    has_zones = began.tzinfo and ended.tzinfo
+    if not (has_zones and began.astimezone(UTC) <= ended.astimezone(UTC)):
+        raise ValueError("it holds a visit at an impossible time")
+    if not math.isfinite(entry["score"]):
+        raise ValueError("it holds a visit with an impossible score")
+    return LoggedVisit(
+        id=str(uuid.UUID(entry["id"])),
+        person=person["name"],
+        person_id=person["id"],
+        camera=clean_name(entry["camera"]),
+        began_at=began,
+        ended_at=ended,
+        score=float(entry["score"]),
+    )
 
 
 def _text(value: object) -> str | None:

@@ -36,5 +36,6 @@ def purge(store: Store) -> list[str]:
         expired = writer.people_numbered(writer.expired(date.today()))
         for person in expired:
             writer.remove_person(person.id)
+        writer.log.prune()
     store.database.scrub()
     return sorted((person.name for person in expired), key=name_key)

@@ -65,6 +65,8 @@ def _restore(
         if not writer.count_people():
             _adopt_settings(writer, export)
         replaced = _in_the_way(writer, export, overwrite=overwrite)
+        # An older export must not wipe the visits that have been logged since.
+        logged = {name_key(known.name): writer.log.read(known.id) for known in replaced}
         for known in replaced:
             writer.remove_person(known.id)
         before = {name_key(known.name): known for known in replaced}
@@ -76,6 +78,14 @@ def _restore(
             )
             writer.add_samples(person_id, samples)
             refit(writer, pipeline, person_id)
+            for visit in (*logged.get(name_key(person.name), ()), *person.visits):
+                writer.log.add(person_id, visit)
+        horizon = writer.log.horizon()
+        if old := sum(v.ended_at < horizon for person in export.people for v in person.visits):
+            _log.warning(
+                "Left out visits older than the log's %d days: %d.", writer.log.days(), old
+            )
+        writer.log.prune()
     if replaced:
         _log.warning("Overwrote %s.", ", ".join(known.name for known in replaced))
         engine.store.database.scrub()
@@ -85,6 +95,8 @@ def _adopt_settings(writer: Writer, export: Export) -> None:
     """A gallery that holds people keeps its own threshold, whatever an export says."""
     own, theirs = writer.settings(), export.settings
     writer.change_settings(false_match_rate=own.false_match_rate or theirs.false_match_rate)
+    if export.log_days and not writer.log.own_days():
+        writer.log.set_days(export.log_days)
     if own.fingerprint == theirs.fingerprint:
         writer.change_settings(calibration=own.calibration or theirs.calibration)
 

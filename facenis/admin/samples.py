@@ -15,6 +15,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
         if source.id == target.id:
             raise GalleryError(f"{source.name} cannot be merged into themselves")
         writer.add_samples(target.id, writer.samples(source.id))
+        writer.log.move(source.id, to=target.id)
         writer.remove_person(source.id)
         writer.forget_file_names(target.id, source.name)
         writer.change_person(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +18,7 @@ from facenis.gallery.postgresql import PostgresqlDatabase
 from facenis.gallery.records import Settings
 from facenis.gallery.sqlite import SqliteDatabase
 from facenis.gallery.transactions import Reader, Writer, writer_on
+from facenis.gallery.visit_log import VisitLog
 
 InitialSettings: TypeAlias = Callable[[], tuple[Settings, Mapping[str, bytes]]]
 """Gives the settings and model files of a new gallery."""
@@ -63,10 +64,14 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
-        if self.database.is_private_copy:
-            raise GalleryError(f"cannot change the gallery {self.database}: it is read-only")
-        with self.database.writing() as connection, writer_on(connection) as writer:
+        with self._changing() as connection, writer_on(connection) as writer:
             yield writer
+
+    @contextmanager
+    def logging(self) -> Iterator[VisitLog]:
+        """A transaction on the visit log alone. It leaves the stamp, so no search reloads."""
+        with self._changing() as connection:
+            yield VisitLog(connection)
 
     @contextmanager
     def upgrading(self) -> Iterator[Writer]:
@@ -76,6 +81,11 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+
+    def _changing(self) -> AbstractContextManager[sa.Connection]:
+        if self.database.is_private_copy:
+            raise GalleryError(f"cannot change the gallery {self.database}: it is read-only")
+        return self.database.writing()
 
     def _bring_up_to_date(self, initial_settings: InitialSettings | None) -> None:
         name = str(self.database)

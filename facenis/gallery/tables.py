@@ -9,6 +9,7 @@ from sqlalchemy import (
     DateTime,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -17,7 +18,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "facenis_0002"
+REVISION = "facenis_0003"
 """The newest migration. Knowing it spares loading Alembic to open a current gallery."""
 
 metadata = MetaData(
@@ -42,6 +43,7 @@ settings = Table(
     Column("false_match_rate", Float),
     Column("calibration", JSON(none_as_null=True)),
     Column("sketcher", Text),  # the fingerprint of what drew the sketches
+    Column("log_days", Integer),  # how long the log keeps a visit
 )
 
 model_files = Table(
@@ -95,4 +97,18 @@ sketches = Table(
     Column("block", Integer, primary_key=True, autoincrement=False),
     Column("stamp", BigInteger, nullable=False),
     Column("content", LargeBinary, nullable=False),  # see blocks.py
+)
+
+visits = Table(
+    "visits",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), nullable=False),
+    Column("camera", Text, nullable=False),
+    Column("day", Date, nullable=False, index=True),  # on which it began, by the camera's clock
+    Column("began", DateTime, nullable=False),  # in UTC, as `ended` is
+    Column("ended", DateTime, nullable=False, index=True),
+    Column("utc_offset", Integer, nullable=False),  # of the camera's clock, in seconds
+    Column("score", Float, nullable=False),
+    Index(None, "person_id", "ended"),
 )

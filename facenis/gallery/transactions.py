@@ -17,6 +17,7 @@ from facenis.core.names import clean_name, folded, name_key
 from facenis.gallery.index_blocks import block_of, pack_block, unpack_block
 from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings, sketches
+from facenis.gallery.visit_log import VisitLog
 
 
 def _selecting(record: type, table: sa.Table) -> sa.Select[Any]:
@@ -49,6 +50,7 @@ _NAMED_BY_A_CAMERA = re.compile(r"(img|_?dsc[fn]?|pxl|p)?[\d\W_]+\.\w{3,4}")
 class Reader:
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        self.log = VisitLog(connection)
 
     def settings(self) -> Settings:
         row = self.connection.execute(_SETTINGS).first()

@@ -37,6 +37,8 @@ def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, addr
     before = gallery.identify(photo_of("Ana", "side-lit"))
     for undoing in [
         "UPDATE samples SET features = crop WHERE id = 3",
+        "DROP TABLE visits",
+        "ALTER TABLE settings DROP COLUMN log_days",
         "DROP TABLE sketches",
         "DROP INDEX ix_people_expires_on",
         "ALTER TABLE settings DROP COLUMN sketcher",
