@@ -23,6 +23,7 @@ settings.load_profile("quick")
 def _away_from_the_users_own_data(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     os.environ.update(FACENIS_MODELS=str(home / "models"), FACENIS_GALLERY=str(home / "none.db"))
+    os.environ.update(no_proxy="127.0.0.1")  # the tests' own servers
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         ModelError,
         PhotoError,
         PipelineError,
+        SinkError,
         UnknownPersonError,
         VideoError,
     )
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from facenis.correction.repair import Method, correct
     from facenis.correction.training import train_canonical
     from facenis.evaluation import evaluate
+    from facenis.events.webhook import Webhook
     from facenis.models.install import install_models
     from facenis.parallel.cluster import Cluster
     from facenis.pipeline.pipeline import Pipeline
@@ -49,9 +51,11 @@ __all__ = [
     "Pipeline",
     "PipelineError",
     "Result",
+    "SinkError",
     "UnknownPersonError",
     "VideoError",
     "Visit",
+    "Webhook",
     "correct",
     "evaluate",
     "install_models",
@@ -76,9 +80,11 @@ _MODULE_OF = {
     "Pipeline": "pipeline.pipeline",
     "PipelineError": "core.errors",
     "Result": "core.results",
+    "SinkError": "core.errors",
     "UnknownPersonError": "core.errors",
     "VideoError": "core.errors",
     "Visit": "core.results",
+    "Webhook": "events.webhook",
     "correct": "correction.repair",
     "evaluate": "evaluation",
     "install_models": "models.install",

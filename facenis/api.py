@@ -6,18 +6,20 @@ Its methods import what they need when called, so that listing people loads no v
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable, Iterator
-from datetime import date
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from facenis.admin import people as people_admin
+from facenis.admin import visits as visits_admin
 from facenis.admin.info import GalleryInfo, info
 from facenis.core.rates import check_rate
 from facenis.core.results import Enrolment, Result, Visit
 from facenis.engine.session import Session
 from facenis.gallery.location import Location
 from facenis.gallery.records import Person
+from facenis.gallery.visit_log import Attendance, LoggedVisit, attendance
 from facenis.video.timing import GAP, PATIENCE, Timing
 
 if TYPE_CHECKING:
@@ -33,6 +35,11 @@ if TYPE_CHECKING:
     from facenis.parallel.threads import Progress, Workers
     from facenis.pipeline.pipeline import Pipeline
     from facenis.recognition.explain import Explanation
+    from facenis.stages.protocols import Sink
+    from facenis.video.camera import Camera
+    from facenis.video.runner import Cameras
+    from facenis.video.sources import VideoSource
+    from facenis.video.zones import Zone
 
 
 class Gallery:
@@ -200,8 +207,17 @@ class Gallery:
 
     def watch(
         self,
-        source: Location | int,
+        source: VideoSource,
         *,
+        camera: str | None = None,
+        rotate: int = 0,
+        zones: Sequence[Zone] = (),
+        ignore: Sequence[Zone] = (),
+        start: datetime | None = None,
+        log: bool = False,
+        sinks: Sequence[Sink] = (),
+        cooldown: float = 0,
+        when_ended: bool = False,
         false_match_rate: float | None = None,
         smallest_face: int | None = None,
         patience: float = PATIENCE,
@@ -209,15 +225,72 @@ class Gallery:
         annotate: Location | None = None,
         workers: int | None = None,
     ) -> Generator[Visit]:
-        """One answer for each visit in a video file, a camera of this number, or a stream's URL.
+        """One answer for each visit, as soon as it is decided.
 
-        Someone is unknown after `patience` seconds in clear view, and gone after `gap` out of it.
+        Parameters
+        ----------
+        source
+            A video file, a camera's number, a URL, or an iterable of frames. A frame is a photo
+            as `identify` takes it, 1/25 s after the last, or a pair of its seconds and the photo.
+        camera
+            The name that the visits carry.
+        rotate
+            Degrees to turn each frame clockwise, in steps of 90.
+        zones, ignore
+            Where to look, and where not to: (left, top, right, bottom) in the upright frame.
+        start
+            When a recording began; in local time, if it has no time zone.
+        log
+            Keep enrolled people's visits in the gallery. A recording then needs `start`.
+        sinks
+            Where each visit is also sent, in the background, such as a `Webhook`.
+        cooldown
+            Seconds that a person must be out of view to be announced again.
+        when_ended
+            Yield each visit once it is over, so that it has its end.
+        false_match_rate, smallest_face
+            As for `identify`. The rate is for a whole visit.
+        patience, gap
+            Seconds in clear view before someone is unknown, and out of view before they are gone.
+        annotate
+            A new video file, to hold the frames with their faces marked.
+        workers
+            Threads for a recording; by default one for each core.
+
+        Raises
+        ------
+        VideoError
+            If the source cannot be opened, or, after its visits, if a recording breaks off.
+        SinkError
+            At the end, if a visit never reached a sink or the log.
         """
         from facenis.pipeline.query import Query
+        from facenis.video.camera import Camera
         from facenis.video.watch import watch
+        from facenis.video.zones import Zones
 
         query = Query(false_match_rate=false_match_rate, smallest_face=smallest_face)
-        return watch(self._session.engine, source, query, Timing(patience, gap), annotate, workers)
+        areas, timing = Zones.of(zones, ignore), Timing(patience, gap)
+        return watch(
+            self._session.engine,
+            Camera(source, camera, rotate, start, areas, query, timing, cooldown),
+            sinks=sinks,
+            log=log,
+            when_ended=when_ended,
+            annotate=annotate,
+            workers=workers,
+        )
+
+    def run_cameras(
+        self, cameras: Sequence[Camera], *, sinks: Sequence[Sink] = (), log: bool = False
+    ) -> Cameras:
+        """Watch named cameras in the background until the result is closed, as `serve` does.
+
+        `sinks` and `log` are as for `watch`, and are shared by all the cameras.
+        """
+        from facenis.video.runner import Cameras
+
+        return Cameras(self._session.engine, cameras, sinks, log)
 
     def explain(
         self,
@@ -322,6 +395,42 @@ class Gallery:
         from facenis.admin.audit import audit
 
         return audit(self._session.engine, workers=workers, progress=progress)
+
+    # The visit log
+
+    def visits(
+        self,
+        person: str | None = None,
+        *,
+        camera: str | None = None,
+        since: date | None = None,
+        until: date | None = None,
+    ) -> list[LoggedVisit]:
+        """The logged visits, oldest first: of one `person` or `camera`, or else of all.
+
+        `since` and `until` are the first and last days to list, by the camera's clock.
+        """
+        return visits_admin.visits(self._store, person, camera, since, until)
+
+    def attendance(
+        self,
+        person: str | None = None,
+        *,
+        camera: str | None = None,
+        since: date | None = None,
+        until: date | None = None,
+    ) -> list[Attendance]:
+        """Each person's first and last sighting of each day. The arguments are as for `visits`."""
+        return attendance(self.visits(person, camera=camera, since=since, until=until))
+
+    @property
+    def log_days(self) -> int:
+        """How many days the log keeps a visit."""
+        return visits_admin.log_days(self._store)
+
+    def set_log_days(self, days: int) -> None:
+        """Keep visits for this many `days` from now on, and erase those that are older."""
+        visits_admin.set_log_days(self._store, days)
 
     # Changing
 

@@ -2,6 +2,8 @@
 
 from facenis.core.arrays import Floats
 from facenis.core.boxes import Box
+from facenis.core.errors import SinkError, VisitRefusedError
+from facenis.core.results import Visit
 from facenis.faces.face import Face
 from facenis.models.network import ModelFile, Network
 from facenis.nis import Eigenspace
@@ -9,11 +11,13 @@ from facenis.stages.protocols import (
     AdjustableDetector,
     Aligner,
     Alignment,
+    ConnectedSink,
     Corrector,
     Detector,
     Embedder,
     Matcher,
     Registrar,
+    Sink,
 )
 
 __all__ = [
@@ -21,6 +25,7 @@ __all__ = [
     "Aligner",
     "Alignment",
     "Box",
+    "ConnectedSink",
     "Corrector",
     "Detector",
     "Eigenspace",
@@ -31,4 +36,8 @@ __all__ = [
     "ModelFile",
     "Network",
     "Registrar",
+    "Sink",
+    "SinkError",
+    "Visit",
+    "VisitRefusedError",
 ]

@@ -5,6 +5,7 @@ Each check raises `AssertionError` with the promise that was broken. The faces a
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import InputError
+from facenis.core.results import Visit
 from facenis.demo import photo_of
 from facenis.faces.detections import DetectedFace
 from facenis.faces.face import Face
@@ -21,7 +23,7 @@ from facenis.nis import Eigenspace
 from facenis.pipeline.pipeline import Pipeline
 from facenis.stages import protocols
 
-__all__ = ["check_stage"]
+__all__ = ["check_sink", "check_stage"]
 
 _PEOPLE = ("Ana", "Bo", "Chen")
 
@@ -33,6 +35,24 @@ def check_stage(kind: str, stage: object) -> None:
     _require(isinstance(stage, protocols.PROTOCOLS[kind]), f"have the members of a {kind} stage")
     _require(isinstance(getattr(stage, "fingerprint", ""), str), "have a str as its fingerprint")
     _CHECKS[kind](stage)
+
+
+def check_sink(sink: protocols.Sink) -> list[Visit]:
+    """Send a named and an unnamed visit to a sink whose receiver is up, and close it.
+
+    Returns the visits, for comparing with what arrived. Their names are awkward on purpose.
+    """
+    _require(isinstance(sink, protocols.Sink), "have a method `send`")
+    camera, box = "Tür/#1 +", Box(10, 10, 90, 90)
+    unnamed = Visit(id="1", camera=camera, time=1, status="unknown", box=box, began=0, ended=2)
+    named = replace(unnamed, id="2", status="match", person='=Zoë "{{Z}}"', score=9.0, ended=None)
+    if isinstance(sink, protocols.ConnectedSink):
+        sink.set_camera(camera, True)
+    for visit in (unnamed, named):
+        sink.send(visit)
+    if isinstance(sink, protocols.ConnectedSink):
+        sink.close()
+    return [unnamed, named]
 
 
 def _check_detector(detector: protocols.Detector) -> None:

@@ -1,7 +1,9 @@
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facenis import Pipeline
+from facenis import Box, Pipeline, Visit
 from facenis.demo import photo_of
 from facenis.io.photos import load_photo
 
@@ -47,6 +49,26 @@ def run(*arguments, stdin="", env=None, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return Run(done.returncode, done.stdout, done.stderr)
+
+
+def eventually(holds):
+    """Wait for another thread or process. Only pytest's timeout ends the wait."""
+    while not holds():
+        time.sleep(0.02)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def a_visit(number):
+    return Visit(id=number, camera="door", time=0, status="unknown", box=Box(0, 0, 9, 9), began=0)
 
 
 def image(person, light="even"):

@@ -15,6 +15,7 @@ from facenis.cli import (
     identify,
     models,
     serve,
+    visits,
     watch,
 )
 
@@ -54,6 +55,7 @@ app.command("import")(enroll.import_people)
 app.command()(identify.identify)
 app.command()(identify.verify)
 app.command()(watch.watch)
+app.command()(visits.visits)
 app.command()(serve.serve)
 app.command()(identify.explain)
 app.command()(correct.correct)

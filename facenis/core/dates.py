@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from facenis.core.errors import InputError
 
@@ -14,6 +14,12 @@ _NEVER = ("never", "none", "no expiry", "n/a", "-")
 def parse_expiry(text: str, *, day_first: bool | None = None) -> date | None:
     """A date as `parse_date` takes it, or None for "never"."""
     return None if text.strip().casefold() in _NEVER else parse_date(text, day_first=day_first)
+
+
+def parse_day(text: str) -> date:
+    """A date as `parse_date` takes it, or "today" or "yesterday"."""
+    days_ago = {"today": 0, "yesterday": 1}.get(text.strip().casefold())
+    return parse_date(text) if days_ago is None else date.today() - timedelta(days=days_ago)
 
 
 def parse_date(text: str, *, day_first: bool | None = None) -> date:

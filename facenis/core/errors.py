@@ -45,5 +45,13 @@ class TruncatedVideoError(VideoError):
     """A recording ends long before it should. What came before has been handled."""
 
 
+class SinkError(FacenisError):
+    """A visit cannot be delivered to a sink, or to the log."""
+
+
+class VisitRefusedError(SinkError):
+    """A sink will never take this visit, so it is not tried again."""
+
+
 def missing_extra(feature: str, extra: str) -> str:
     return f'{feature} needs more packages: in a clone of facenis, run `pip install ".[{extra}]"`'

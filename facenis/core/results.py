@@ -37,15 +37,27 @@ class Result:
 class Visit:
     """Someone's stay before the camera, by the frame that decided it or else by the best one."""
 
+    id: str = ""
+    """A UUID. It is the same each time that a recording is watched in the same way."""
+    camera: str = ""
     time: float
     """Seconds from the start of the video."""
     clock: str | None = None
-    """The same moment in ISO 8601, if the source is live."""
+    """The same moment in ISO 8601, if the source is live or its start was given."""
     status: Status
     person: str | None = None
+    person_id: str | None = None
+    """The person's id in the roster."""
     score: float | None = None
     box: Box
     reason: str | None = None
+    began: float
+    """When the face was first seen, in seconds from the start."""
+    ended: float | None = None
+    """When it was last seen; None while the visit lasts."""
+    began_at: str | None = None
+    ended_at: str | None = None
+    """`began` and `ended` in ISO 8601, where there is a `clock`."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

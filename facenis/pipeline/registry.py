@@ -37,7 +37,8 @@ class Option:
         elif set(kinds) <= {bool, int, float, str}:
             accepted = [*kinds, int] if float in kinds else kinds
             if type(value) not in accepted:
-                raise ValueError(f"{self.name} must be of type {kinds[0].__name__}, not {value!r}")
+                given = type(value).__name__  # not the value, which may be a password
+                raise ValueError(f"{self.name} must be of type {kinds[0].__name__}, not {given}")
 
     def _alternatives(self) -> list[Any]:
         is_union = typing.get_origin(self.annotation) in (UnionType, typing.Union)
@@ -100,7 +101,7 @@ class Plugin:
 def installed_plugins() -> list[Plugin]:
     return [
         Plugin(kind, entry_point)
-        for kind in KINDS
+        for kind in (*KINDS, "sink")  # a sink is a plugin, but no part of a recipe
         for entry_point in sorted(_entry_points().select(group=f"facenis.{kind}"), key=str)
     ]
 

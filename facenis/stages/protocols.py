@@ -11,6 +11,7 @@ from typing import Protocol, runtime_checkable
 
 from facenis.core.arrays import Floats
 from facenis.core.boxes import Box
+from facenis.core.results import Visit
 from facenis.faces.face import Face
 from facenis.nis import Eigenspace
 
@@ -74,6 +75,25 @@ class Matcher(Protocol):
 class Embedder(Protocol):
     def embed(self, face: Face) -> Floats:
         """A vector whose cosine with another face's is high for the same person."""
+
+
+@runtime_checkable
+class Sink(Protocol):
+    """Takes visits somewhere. It is no part of a pipeline, and one thread calls `send`."""
+
+    def send(self, visit: Visit) -> None:
+        """Return once the visit is delivered. After an exception it is sent again, in order."""
+
+
+@runtime_checkable
+class ConnectedSink(Protocol):
+    """What a sink adds if it holds a connection, and shows whether the cameras work."""
+
+    def set_camera(self, camera: str, is_online: bool) -> None:
+        """Called on a camera's own thread, before its first visit and at each change: be quick."""
+
+    def close(self) -> None:
+        """Called once, when watching is over."""
 
 
 PROTOCOLS: dict[str, type] = {

@@ -12,8 +12,8 @@ from facenis.pipeline.query import Query
 from facenis.scoring.decision import Policy
 from facenis.video.likeness import Grade, likenesses
 from facenis.video.sources import Source
+from facenis.video.tracking import observations_in
 from facenis.video.tracks import Observation, quality, resemblance
-from facenis.video.watch import observations_in
 
 _PORTRAITS = 4
 _CANDIDATES = 12

@@ -56,7 +56,7 @@ class Verdict:
     def score(self) -> float:
         return self.decision.candidates[0].score if self.decision.candidates else -np.inf
 
-    def visit(self) -> Visit:
+    def visit(self, began: float) -> Visit:
         clock = self.observation.clock
         return Visit(
             time=round(self.observation.time, 3),
@@ -66,6 +66,7 @@ class Verdict:
             score=self.score if self.favourite else None,
             box=self.observation.box,
             reason=self.decision.reason,
+            began=round(began, 3),
         )
 
 

@@ -1,6 +1,7 @@
 """Answers once for each stay: when to look, when to give up, and what to report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from facenis.core.results import Visit
@@ -10,7 +11,7 @@ from facenis.video.judging import judge, share
 from facenis.video.likeness import Grade, likenesses
 from facenis.video.timing import Timing
 from facenis.video.tracker import OpenVisit, displaced, place
-from facenis.video.tracks import Observation, Track, View
+from facenis.video.tracks import Observation, Track, Verdict, View
 
 # In seconds.
 _FIRST_LOOK, _BETWEEN_LOOKS = 0.06, 0.25
@@ -28,6 +29,7 @@ class VisitTracker:
         self._timing, self._rate = timing, false_match_rate
         self._time, self._stamp = -frame_seconds, 0
         self._stays: list[OpenVisit] = []
+        self._reported: dict[Visit, tuple[OpenVisit, float]] = {}  # and when each was last seen
 
     def see(
         self, gallery: Snapshot, time: float, observations: Sequence[Observation]
@@ -52,6 +54,19 @@ class VisitTracker:
 
     def finish(self, gallery: Snapshot) -> list[Visit]:
         return [visit for stay in list(self._stays) for visit in self._end(gallery, stay)]
+
+    def departures(self, *, everyone: bool = False) -> list[Visit]:
+        """The reported visits that have ended since the last call, each with its end."""
+        ended = []
+        for visit, (own, last) in list(self._reported.items()):
+            # A name may carry on in another stay, which then has no line of its own.
+            stays = [s for s in self._stays if s.person == visit.person and (s.person or s is own)]
+            last = max([last, *(stay.last.time for stay in stays)])
+            self._reported[visit] = own, last
+            if everyone or not stays:
+                del self._reported[visit]
+                ended.append(replace(visit, ended=round(last, 3)))
+        return ended
 
     def label(self, observation: Observation) -> tuple[str | None, str]:
         """The name, if any, and the status so far of a face in the newest frame."""
@@ -84,7 +99,7 @@ class VisitTracker:
             track.anchors = [verdict.observation.template, *gallery.templates_named(name)]
             yield from self._part_from_others(gallery, stay, track)
             if all(name != other.person for other in (stay, *self._stays)):
-                yield verdict.visit()
+                yield self._report(verdict, stay)
             stay.tracks = [known for known in stay.tracks if known.person in (None, name)]
             stay.person, stay.is_answered = name, True
         elif not is_clear(verdict.observation.features):
@@ -125,8 +140,13 @@ class VisitTracker:
             track.is_given_up = True
         verdicts = [track.verdict for track in stay.tracks if track.verdict]
         if verdicts and not stay.is_answered and sum(t.seen for t in stay.tracks) >= _FLICKER:
-            yield max(verdicts, key=lambda verdict: verdict.score).visit()
+            yield self._report(max(verdicts, key=lambda verdict: verdict.score), stay)
         stay.is_answered = True
+
+    def _report(self, verdict: Verdict, stay: OpenVisit) -> Visit:
+        visit = verdict.visit(began=min(track.first.time for track in stay.tracks))
+        self._reported[visit] = stay, stay.last.time
+        return visit
 
 
 def _favours(track: Track, name: str | None) -> bool:

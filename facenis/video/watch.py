@@ -2,107 +2,151 @@
 
 import logging
 import os
-from collections.abc import Generator, Iterable, Iterator
+import secrets
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import dataclass, field
+from typing import Any
 
 from facenis.core.errors import GalleryError, RebuiltError, TruncatedVideoError
+from facenis.core.names import clean_name
 from facenis.core.results import Visit
 from facenis.drawing.annotations import Mark
 from facenis.engine.engine import Engine
 from facenis.engine.snapshot import Snapshot
+from facenis.events.dispatch import Dispatcher
 from facenis.parallel.threads import ordered_map
 from facenis.pipeline.pipeline import Pipeline
-from facenis.pipeline.query import Query
-from facenis.video.recording import Recording
-from facenis.video.sources import Frame, Source
-from facenis.video.timing import Timing
-from facenis.video.tracks import Observation
-from facenis.video.visits import VisitTracker
+from facenis.stages.protocols import Sink
+from facenis.video.camera import Camera
+from facenis.video.frames import Frame
+from facenis.video.reporting import Events, Reporter
+from facenis.video.sources import Source
+from facenis.video.tracking import Tracker
 
 _log = logging.getLogger(__name__)
 
 
 def watch(
     engine: Engine,
-    address: str | os.PathLike[str] | int,
-    query: Query,
-    timing: Timing,
+    camera: Camera,
+    *,
+    sinks: Sequence[Sink],
+    log: bool,
+    when_ended: bool,
     annotate: str | os.PathLike[str] | None,
     workers: int | None,
 ) -> Generator[Visit]:
+    """See `Gallery.watch`."""
+    prepare(engine)
+    with ExitStack() as stack:
+        dispatcher = stack.enter_context(closing(Dispatcher(sinks, engine.store if log else None)))
+        source, recording = camera.open(), None
+        loop = FrameLoop(engine, camera, source, dispatcher)
+        if annotate:
+            from facenis.video.recording import Recording
+
+            recording = stack.enter_context(closing(Recording(annotate, source.rate)))
+        for moment in stack.enter_context(closing(loop.run(workers))):
+            yield from moment.events.ended if when_ended else moment.events.announced
+            if recording and moment.frame.pixels is not None:
+                recording.add(moment.frame.pixels, moment.frame.time, moment.marks)
+
+
+def prepare(engine: Engine) -> None:
+    """Check that the gallery can follow faces, and load its models."""
     if engine.snapshot().policy().calibration is None:
         raise GalleryError("following faces needs a calibration: run `facenis calibrate`")
     engine.warm_up()
-    source, breaks = Source(address), list[TruncatedVideoError]()
-    with ExitStack() as stack:
-        frames = stack.enter_context(closing(source.frames()))
-        recording = annotate and stack.enter_context(closing(Recording(annotate, source.rate)))
-        loop = FrameLoop(engine, source, query, timing)
-        # Frames that waited in line for a worker would be stale.
-        threads = 1 if source.is_live else workers
-        seen = ordered_map(loop.read, _until_a_break(frames, breaks), threads)
-        for frame, pipeline, observations in stack.enter_context(closing(seen)):
-            yield from loop.see(frame, pipeline, observations)
-            if recording and frame.pixels is not None:
-                marks = [
-                    Mark(observation.box, *loop.tracker.label(observation))
-                    for observation in observations
-                ]
-                recording.add(frame.pixels, frame.time, marks)
-        yield from loop.finish()
-    if breaks:
-        raise breaks[0]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A frame, its labelled faces, and what happened at it."""
+
+    frame: Frame
+    marks: list[Mark] = field(default_factory=list)
+    events: Events = field(default_factory=Events)
 
 
 class FrameLoop:
     """Keeps a tracker going while the gallery is rebuilt or, for a live source, is away."""
 
-    def __init__(self, engine: Engine, source: Source, query: Query, timing: Timing) -> None:
-        self._engine, self._query, self._is_live = engine, query, source.is_live
-        self._new_tracker = partial(VisitTracker, timing, query.false_match_rate, 1 / source.rate)
-        self._pipeline, self._is_away = engine.pipeline, False
-        self.tracker = self._new_tracker()
+    def __init__(
+        self, engine: Engine, camera: Camera, source: Source, dispatcher: Dispatcher
+    ) -> None:
+        if not source.is_live:
+            dispatcher.check_clock(camera.start)
+        self._engine, self._camera, self._source = engine, camera, source
+        self._dispatcher, self._name = dispatcher, camera.name or clean_name(source.camera)
+        origin = str(source) if source.is_decoded else secrets.token_hex()
+        self._reporter = Reporter(self._name, origin, camera.cooldown, dispatcher)
+        self._tracker, self._is_away = self._new_tracker(engine.pipeline), False
+        self._is_online = False
 
-    def read(self, frame: Frame) -> tuple[Frame, Pipeline, list[Observation]]:
-        pipeline = self._pipeline
-        return frame, pipeline, observations_in(frame, pipeline, self._query)
+    def run(self, workers: int | None) -> Generator[Moment]:
+        """A moment for each frame, and a last one without pixels at the end of a recording."""
+        breaks, frame = list[TruncatedVideoError](), Frame(None, 0)
+        # Frames that waited in line for a worker would be stale, and a program's may be live.
+        if self._source.is_live or not (self._source.is_decoded or workers):
+            workers = 1
+        with ExitStack() as stack:
+            stack.callback(self._set_online, False)
+            stack.callback(lambda: self._start_afresh(self._tracker.pipeline))
+            frames = stack.enter_context(closing(self._source.frames()))
+            readings = ordered_map(self._read, _until_a_break(frames, breaks), workers)
+            for frame, tracker, reading in stack.enter_context(closing(readings)):
+                self._set_online(not self._source.is_lost)
+                yield self._see(frame, tracker, reading)
+            gallery, ended = self._gallery()
+            events = self._reporter.report(gallery, self._tracker.finish(gallery))
+            last = Events(events.announced, ended + events.ended)
+            yield Moment(Frame(None, frame.time), events=last)
+        if breaks:
+            raise breaks[0]
 
-    def see(self, frame: Frame, pipeline: Pipeline, observations: list[Observation]) -> list[Visit]:
+    def _read(self, frame: Frame) -> tuple[Frame, Tracker, Any]:
+        tracker = self._tracker
+        return frame, tracker, tracker.read(frame)
+
+    def _see(self, frame: Frame, tracker: Tracker, reading: Any) -> Moment:
         try:
-            gallery = self._gallery()
-            is_current = pipeline is self._pipeline
-            visits = self.tracker.see(gallery, frame.time, observations) if is_current else []
+            gallery, ended = self._gallery()
+            if tracker is not self._tracker:
+                return Moment(frame, events=Events(ended=ended))
+            step = tracker.see(gallery, frame, reading)
+            events = self._reporter.report(gallery, step)
         except RebuiltError:
-            return []
+            return Moment(frame)
         except GalleryError as error:
-            if not self._is_live:
+            if not self._source.is_live:
                 raise
             if not self._is_away:
                 _log.warning("Nobody can be named until the gallery is back: %s", error)
-            self._is_away, self.tracker = True, self._new_tracker()
-            return []
+            self._is_away = True
+            return Moment(frame, events=Events(ended=self._start_afresh(self._tracker.pipeline)))
         self._is_away = False
-        return visits
+        return Moment(frame, step.marks, events)
 
-    def finish(self) -> list[Visit]:
-        gallery = self._gallery()
-        return self.tracker.finish(gallery)
-
-    def _gallery(self) -> Snapshot:
+    def _gallery(self) -> tuple[Snapshot, list[Visit]]:
+        """The gallery as it is now, and the visits that a change of its pipeline has ended."""
         gallery = self._engine.snapshot()
-        if gallery.pipeline is not self._pipeline:
-            # What another pipeline made of a face cannot be compared with anything now.
-            self._pipeline, self.tracker = gallery.pipeline, self._new_tracker()
-        return gallery
+        # What another pipeline made of a face cannot be compared with anything now.
+        is_same = gallery.pipeline is self._tracker.pipeline
+        return gallery, [] if is_same else self._start_afresh(gallery.pipeline)
 
+    def _start_afresh(self, pipeline: Pipeline) -> list[Visit]:
+        old, self._tracker = self._tracker, self._new_tracker(pipeline)
+        return self._reporter.end(old.abandon().ended)
 
-def observations_in(frame: Frame, pipeline: Pipeline, query: Query) -> list[Observation]:
-    described = [] if frame.pixels is None else query.described(pipeline, frame.pixels)
-    return [
-        Observation(box, features, pipeline.register([features]), frame.time, frame.clock)
-        for box, features in described
-    ]
+    def _new_tracker(self, pipeline: Pipeline) -> Tracker:
+        camera = self._camera
+        return Tracker(pipeline, camera.query, camera.timing, camera.zones, self._source.rate)
+
+    def _set_online(self, is_online: bool) -> None:
+        if is_online != self._is_online:
+            self._is_online = is_online
+            self._dispatcher.set_camera(self._name, is_online)
 
 
 def _until_a_break(frames: Iterable[Frame], breaks: list[TruncatedVideoError]) -> Iterator[Frame]:

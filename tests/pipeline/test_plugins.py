@@ -10,7 +10,7 @@ from facenis.demo import photo_of
 from facenis.nis import local_nis
 from facenis.testing import check_stage
 
-BUILT_IN = [plugin for plugin in facenis.installed_plugins() if plugin.origin == "facenis"]
+BUILT_IN = [p for p in facenis.installed_plugins() if p.origin == "facenis" and p.kind != "sink"]
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """A network camera on loopback, which sends Motion JPEG."""
 
-import http.server
 import json
 import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import datetime
 
 import cv2
@@ -16,49 +14,18 @@ import numpy as np
 import pytest
 from helpers import run
 
+from benchmarks.cameras import camera_showing
 from facenis.demo import photo_of
 from facenis.video.sources import Source
 
 
-class Camera(http.server.ThreadingHTTPServer):
-    """Shows `picture()` until that is None, and then hangs up."""
-
-    sent = connections = 0
-
-    def show(self, person):
-        self.picture = photo_of(person, "even").read_bytes
-
-
-class Stream(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.connections += 1
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        with suppress(OSError):
-            while picture := self.server.picture():
-                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}"
-                self.wfile.write(f"{head}\r\n\r\n".encode() + picture + b"\r\n")
-                self.server.sent += 1
-                time.sleep(0.01)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def camera(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Camera(("127.0.0.1", 0), Stream) as server:
-        server.url = f"http://door:hunter2@127.0.0.1:{server.server_port}/live"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+def camera():
+    with camera_showing(photo_of("Ana", "even").read_bytes, rate=100) as server:
         yield server
-        server.picture = lambda: None
-        server.shutdown()
 
 
 def test_it_outlasts_the_camera_and_the_gallery_and_stops_cleanly(gallery, camera, tmp_path):
-    camera.show("Ana")
     options = ["--format", "jsonl", "--annotate", tmp_path / "out.mp4"]
     command = [sys.executable, "-m", "facenis", "watch", camera.url, *options]
     with subprocess.Popen(
@@ -72,7 +39,7 @@ def test_it_outlasts_the_camera_and_the_gallery_and_stops_cleanly(gallery, camer
             said += child.stderr.readline()
             away.rename(gallery.path)
             gallery.enroll("Finn", photo_of("stranger", "side-lit"))
-            camera.show("stranger")
+            camera.picture = photo_of("stranger", "even").read_bytes
             second = json.loads(child.stdout.readline())
         finally:
             child.send_signal(signal.SIGTERM)

@@ -13,12 +13,13 @@ from facenis import Gallery, InputError, VideoError
 from facenis.demo import photo_of
 from facenis.drawing.sheet import GREEN
 from facenis.pipeline.query import Query
+from facenis.video.frames import Frame
 from facenis.video.judging import share
 from facenis.video.portraits import take_portraits
-from facenis.video.sources import Frame, Source
+from facenis.video.sources import Source
 from facenis.video.timing import Timing
+from facenis.video.tracking import observations_in
 from facenis.video.visits import VisitTracker
-from facenis.video.watch import observations_in
 
 
 def stay(person, *lights, frames=8):
@@ -52,7 +53,7 @@ def test_each_visit_is_one_line(clip):
         ("match", "Ana"),
     ]
     first = done.lines[0]
-    assert list(first) == ["time", "clock", "status", "person", "score", "box", "reason"]
+    assert {"id", "time", "clock", "status", "person", "score", "box", "reason"} < set(first)
     assert first["time"] < 0.2 < 2 < done.lines[1]["time"] < 3.4 < done.lines[2]["time"]
 
 
