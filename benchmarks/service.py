@@ -23,10 +23,10 @@ _CLIENTS, _SECONDS = 16, 60
 
 
 @contextmanager
-def serving(gallery: Path) -> Iterator[tuple[str, subprocess.Popen]]:
+def serving(gallery: Path, *options: object) -> Iterator[tuple[str, subprocess.Popen]]:
     """The sign-in link, and the process."""
     command = [sys.executable, "-m", "facenis", "serve", "--port", "0", "--gallery", gallery]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip(), server
         finally:

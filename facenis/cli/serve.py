@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,13 +11,17 @@ import typer
 from facenis.cli import options
 from facenis.cli.enroll import announce_creation
 from facenis.cli.options import open_gallery
-from facenis.cli.output import say
-from facenis.core.errors import InputError, missing_extra
+from facenis.cli.output import counted, say
+from facenis.core.errors import InputError, SinkError, missing_extra
 
 _NO_LIVENESS = "There is no liveness check: a photo held up to the camera passes."
 
 
 def serve(
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="The cameras to watch, the sinks and the log."),
+    ] = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Beyond this machine, put TLS in front.")
     ] = "127.0.0.1",
@@ -27,24 +32,34 @@ def serve(
     pipeline: options.PipelineName = None,
     workers: options.Workers = None,
 ) -> None:
-    """Serve a web page and an HTTP API. The token is FACENIS_TOKEN, or else new on each start."""
+    """Serve a page and an API, and run cameras. The token is FACENIS_TOKEN, or else a new one."""
     try:
-        from facenis.server import Listener, check_token, new_token
+        from facenis.server import Config, Listener, check_token, new_token, read_config
     except ImportError:
         raise InputError(missing_extra("serve", "serve")) from None
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     chosen = os.environ.get("FACENIS_TOKEN", "").strip()
     token = check_token(chosen) if chosen else new_token()
+    door = read_config(config) if config else Config()
     with (
         closing(Listener(host, port)) as listener,
         open_gallery(gallery, pipeline, create=True) as people,
     ):
         announce_creation(people, pipeline)
         people.warm_up()
+        if door.log_days:
+            people.set_log_days(door.log_days)
+            say(f"The log keeps enrolled people's visits for {counted(door.log_days, 'day')}.")
         say(_NO_LIVENESS)
         if not listener.is_loopback:
             say("Other machines can reach this address, and photos and the token go unencrypted.")
         say("This link signs a browser in. Ctrl+C stops the server.")
-        print(f"{listener.url}/#token={token}")
-        listener.serve(people, token, workers)
+        cameras = people.run_cameras(door.cameras, sinks=door.sinks, log=bool(door.log_days))
+        try:
+            with closing(cameras):
+                print(f"{listener.url}/#token={token}")
+                listener.serve(people, token, workers, cameras)
+        except SinkError as error:
+            say(f"Stopped, but {error}.")
+            raise typer.Exit(1) from None

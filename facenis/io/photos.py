@@ -68,11 +68,11 @@ def opened_photo(source: PhotoSource, *, whole: bool = False) -> Iterator[Photo]
         yield photo
 
 
-def is_large(content: bytes) -> bool:
+def is_large(content: bytes, *, whole: bool = False) -> bool:
     """Whether this file may have to wait for memory. Only its header is read."""
     try:
         with _explaining_failure():
-            return _decoder(io.BytesIO(content), whole=False)[1] > memory.SMALL_BYTES
+            return _decoder(io.BytesIO(content), whole=whole)[1] > memory.SMALL_BYTES
     except PhotoError:
         return False  # it will be refused at once
 

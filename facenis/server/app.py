@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.formparsers import MultiPartParser
 
@@ -21,8 +22,10 @@ from facenis.core.errors import (
     UnknownPersonError,
 )
 from facenis.parallel.threads import thread_count, without_inner_threads
-from facenis.server import routes
+from facenis.server import door_routes, routes
 from facenis.server.middleware import LARGEST_UPLOAD, MOST_REQUESTS, Gate
+from facenis.server.stream import EventStreams
+from facenis.video.runner import Cameras
 
 _PAGE = Path(__file__).parent / "page"
 _STATUSES = {UnknownPersonError: 404, InputError: 422, PhotoError: 422, GalleryError: 503}
@@ -34,7 +37,23 @@ _ABOUT = (
 )
 
 
-def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> FastAPI:
+def create_app(
+    gallery: Gallery, token: str, *, workers: int | None = None, cameras: Cameras | None = None
+) -> FastAPI:
+    """The service, as an ASGI application.
+
+    Parameters
+    ----------
+    gallery
+        It must stay open for as long as the application runs.
+    token
+        What clients must send: 16 characters or more.
+    workers
+        Threads for uploaded photos; by default one for each core.
+    cameras
+        From `Gallery.run_cameras`. Whoever started them closes them.
+    """
+    watched = cameras or gallery.run_cameras([])
     # Starlette would put a large upload, which may be a stranger's face, in a temporary file.
     MultiPartParser.spool_max_size = LARGEST_UPLOAD
     pool, pool_for_large = (ThreadPoolExecutor(thread_count(workers)) for _ in range(2))
@@ -43,6 +62,8 @@ def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> F
     async def running(_: FastAPI) -> AsyncIterator[None]:
         with without_inner_threads(), pool, pool_for_large:
             yield
+        if cameras is None:
+            watched.close()
 
     app = FastAPI(
         title="facenis",
@@ -54,9 +75,17 @@ def create_app(gallery: Gallery, token: str, *, workers: int | None = None) -> F
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={FacenisError: _explain, RequestValidationError: _explain_invalid},
     )
-    app.state.service = routes.Service(gallery, pool, pool_for_large)
+    app.state.service = routes.Service(
+        gallery, watched, EventStreams(watched), pool, pool_for_large
+    )
     app.include_router(routes.public)
-    app.include_router(routes.private)
+    for router in (routes.private, door_routes.router):
+        # `Gate` checks the token. This only says so in the OpenAPI document.
+        app.include_router(
+            router,
+            dependencies=[Depends(HTTPBearer())],
+            responses={"4XX": {"model": routes.Problem}, 503: {"model": routes.Problem}},
+        )
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_route("/", lambda _: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     app.add_route("/docs", lambda _: FileResponse(_PAGE / "docs.html"), include_in_schema=False)

@@ -4,14 +4,24 @@ import ipaddress
 import os
 import socket
 from contextlib import suppress
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from facenis.api import Gallery
 from facenis.core.errors import InputError
 from facenis.server.app import create_app
+from facenis.video.runner import Cameras
 
 _MOST_CONNECTIONS = 500
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for every answer to be complete, which a stream of events never is."""
+        cast(FastAPI, self.config.app).state.service.streams.close()
+        await super().shutdown(sockets)
 
 
 class Listener:
@@ -37,9 +47,9 @@ class Listener:
         name = f"[{bound}]" if ":" in bound else bound
         self.url = f"http://{name}:{port}"
 
-    def serve(self, gallery: Gallery, token: str, workers: int | None) -> None:
+    def serve(self, gallery: Gallery, token: str, workers: int | None, cameras: Cameras) -> None:
         config = uvicorn.Config(
-            create_app(gallery, token, workers=workers),
+            create_app(gallery, token, workers=workers, cameras=cameras),
             access_log=False,  # it would be a record of who was looked for, and when
             log_level="error",
             server_header=False,
@@ -47,7 +57,7 @@ class Listener:
             timeout_graceful_shutdown=10,
         )
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([self._socket])
+            _Server(config).run([self._socket])
 
     def close(self) -> None:
         self._socket.close()

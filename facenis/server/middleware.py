@@ -42,7 +42,7 @@ class Gate:
     this machine, and on behalf of other sites."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token, self._busy = app, check_token(token).encode(), 0
+        self._app, self._token, self._busy = app, check_token(token).encode(), set[object]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -58,11 +58,17 @@ class Gate:
             return await self._app(scope, receive, send_guarded)
         if refusal := self._refusal(Headers(scope=scope)):
             return await refusal(scope, receive, send_guarded)
-        self._busy += 1
+        request = object()
+
+        async def send_answer(message: Message) -> None:
+            self._busy.discard(request)  # or each stream of events would hold a place for ever
+            await send_guarded(message)
+
+        self._busy.add(request)
         try:
-            return await self._app(scope, _limited(receive), send_guarded)
+            return await self._app(scope, _limited(receive), send_answer)
         finally:
-            self._busy -= 1
+            self._busy.discard(request)
 
     def _refusal(self, headers: Headers) -> JSONResponse | None:
         scheme, _, offered = headers.get("authorization", "").partition(" ")
@@ -72,22 +78,25 @@ class Gate:
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > LARGEST_UPLOAD:
             return JSONResponse({"detail": _TOO_LARGE}, 413)
-        if self._busy >= MOST_REQUESTS:
+        if len(self._busy) >= MOST_REQUESTS:
             return JSONResponse({"detail": "too busy; try again"}, 503, {"Retry-After": "1"})
         return None
 
 
 def _limited(receive: Receive) -> Receive:
     """For a body that does not state its length, or that never ends."""
-    received, deadline = 0, asyncio.get_running_loop().time() + _SECONDS_TO_UPLOAD
+    received = 0
+    deadline: float | None = asyncio.get_running_loop().time() + _SECONDS_TO_UPLOAD
 
     async def receive_limited() -> Message:
-        nonlocal received
+        nonlocal received, deadline
         try:
             async with asyncio.timeout_at(deadline):
                 message = await receive()
         except TimeoutError:
             raise HTTPException(408, f"an upload may take {_SECONDS_TO_UPLOAD} s at most") from None
+        if not message.get("more_body"):
+            deadline = None  # all that is left to hear of is a disconnection
         received += len(message.get("body", b""))
         if received > LARGEST_UPLOAD:
             raise HTTPException(413, _TOO_LARGE)

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 from fastapi.responses import JSONResponse
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from facenis.admin.info import GalleryInfo
@@ -24,6 +23,8 @@ from facenis.faces.detections import parse_choice
 from facenis.gallery.records import Listing
 from facenis.io.photos import is_large
 from facenis.io.roster import Entry
+from facenis.server.stream import EventStreams
+from facenis.video.runner import Cameras, State
 
 Answer = TypeVar("Answer")
 
@@ -33,13 +34,15 @@ _MOST_PHOTOS = 50
 @dataclass(frozen=True)
 class Service:
     gallery: Gallery
+    cameras: Cameras
+    streams: EventStreams
     pool: Executor
     pool_for_large: Executor
     """Large photos wait for memory, and must not hold the threads that other requests need."""
 
-    async def run(self, work: Callable[[], Answer], *photos: bytes) -> Answer:
-        """Do the work on these photos, on one of a few threads."""
-        has_large = await asyncio.to_thread(lambda: any(map(is_large, photos)))
+    async def run(self, work: Callable[[], Answer], *photos: bytes, whole: bool = False) -> Answer:
+        """Do the work on these photos, on one of a few threads. `whole`: at their full size."""
+        has_large = await asyncio.to_thread(lambda: any(is_large(p, whole=whole) for p in photos))
         pool = self.pool_for_large if has_large else self.pool
         return await asyncio.wrap_future(pool.submit(work))
 
@@ -54,9 +57,15 @@ class Reading(BaseModel):
 
     cropped: bool = Field(False, description="The image is already a face.")
     face: str | None = Field(None, description="center, largest, or a number from the left.")
+    smallest_face: int | None = Field(None, description="Look for faces down to this many pixels.")
+
+    @property
+    def is_whole(self) -> bool:
+        return self.smallest_face is not None
 
     def options(self) -> dict[str, Any]:
-        return {"cropped": self.cropped, "face": parse_choice(self.face)}
+        face = parse_choice(self.face)
+        return {"cropped": self.cropped, "face": face, "smallest_face": self.smallest_face}
 
 
 class Judging(Reading):
@@ -90,7 +99,8 @@ class Explained(BaseModel):
 
 
 class Health(BaseModel):
-    status: Literal["ok", "unavailable"]
+    status: Literal["ok", "degraded", "unavailable"]
+    cameras: dict[str, State] | None = None
 
 
 class Problem(BaseModel):
@@ -113,28 +123,30 @@ Served = Annotated[Service, Depends(_service)]
 _UPLOAD = Form(media_type="multipart/form-data")
 
 public = APIRouter()
-# `Gate` checks the token. This only says so in the OpenAPI document.
-private = APIRouter(
-    dependencies=[Depends(HTTPBearer()), Depends(_check_form)],
-    responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
-)
+private = APIRouter(dependencies=[Depends(_check_form)])
 
 
 @public.get("/health", response_model=Health)
 def health(service: Served) -> Response:
-    """Whether the gallery can be read. It needs no token."""
+    """Whether the gallery can be read, and the cameras and sinks work. It needs no token."""
+    states = {camera.name: camera.state for camera in service.cameras.states()}
+    cameras = {"cameras": states} if states else {}
     try:
         _ = service.gallery.pipeline
     except GalleryError:
-        return JSONResponse({"status": "unavailable"}, 503)
-    return JSONResponse({"status": "ok"})
+        return JSONResponse({"status": "unavailable"} | cameras, 503)
+    is_stuck = any(sink.problem for sink in service.cameras.sink_states())
+    is_degraded = is_stuck or {"lost", "failed"} & set(states.values())
+    return JSONResponse({"status": "degraded" if is_degraded else "ok"} | cameras)
 
 
 @private.post("/identify")
 async def identify(service: Served, form: Annotated[Search, _UPLOAD]) -> list[Result]:
     """A result for each face from left to right, or one that says `no_face`."""
     photo, ask = await form.photo.read(), service.gallery.identify
-    results = await service.run(lambda: ask(photo, top=form.top, **form.options()), photo)
+    results = await service.run(
+        lambda: ask(photo, top=form.top, **form.options()), photo, whole=form.is_whole
+    )
     return [replace(result, path=form.photo.filename) for result in results]
 
 
@@ -142,7 +154,9 @@ async def identify(service: Served, form: Annotated[Search, _UPLOAD]) -> list[Re
 async def verify(service: Served, form: Annotated[Claim, _UPLOAD]) -> Result:
     """Whether a photo shows one given person. It does only if `status` is `match`."""
     photo, ask = await form.photo.read(), service.gallery.verify
-    result = await service.run(lambda: ask(form.person, photo, **form.options()), photo)
+    result = await service.run(
+        lambda: ask(form.person, photo, **form.options()), photo, whole=form.is_whole
+    )
     return replace(result, path=form.photo.filename)
 
 
@@ -161,7 +175,7 @@ async def explain(service: Served, form: Annotated[Search, _UPLOAD]) -> Explaine
             + base64.b64encode(encoded(why.picture, ".png")).decode(),
         )
 
-    return await service.run(draw, photo)
+    return await service.run(draw, photo, whole=form.is_whole)
 
 
 @private.get("/gallery")
@@ -183,7 +197,9 @@ async def enroll(service: Served, form: Annotated[Offer, _UPLOAD]) -> list[Enrol
     entries = [Entry(clean_name(form.person), photo) for photo in photos]
     outcomes = service.gallery.enroll_many
     stored = await service.run(
-        lambda: list(outcomes(entries, force=form.force, workers=1, **form.options())), *photos
+        lambda: list(outcomes(entries, force=form.force, workers=1, **form.options())),
+        *photos,
+        whole=form.is_whole,
     )
     return [replace(o, path=photo.filename) for o, photo in zip(stored, form.photo, strict=True)]
 

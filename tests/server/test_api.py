@@ -60,7 +60,7 @@ def test_nothing_but_the_page_and_health_is_had_without_the_token(client, link, 
             for method in methods
             if path != "/health"
         ]
-        assert (len(answers), {answer.status_code for answer in answers}) == (8, {401})
+        assert (len(answers), {answer.status_code for answer in answers}) == (15, {401})
     asked = {"Origin": "http://localhost:1", "Access-Control-Request-Method": "DELETE"}
     assert "access-control-allow-origin" not in client.options("/people/Ana", headers=asked).headers
     assert len(gallery.people()) == 5
@@ -75,6 +75,7 @@ def test_bad_requests_name_their_cause_and_no_path_is_read(client):
         ("/identify", [upload("Ana")], {"false_match_rte": "0.1%"}, "false_match_rte"),
         ("/identify", [upload("Ana")], {"false_match_rate": "9"}, "rate"),
         ("/verify", {"photo": pair.getvalue()}, {"person": "Ana"}, "2 faces"),
+        ("/identify", [upload("Ana")], {"smallest_face": "3"}, "16 px or more"),
         ("/identify", None, {"photo": "door.jpg"}, "multipart"),
         ("/identify", [upload("Ana"), upload("Bo")], {}, "only once"),
         ("/verify", [upload("Ana")], {"person": ["Bo", "Ana"]}, "only once"),
