@@ -22,7 +22,8 @@ class _Camera(_Quiet):
             if self.path.startswith("/snapshot"):
                 picture = camera.picture() or b""
                 self.send_header("Content-Type", "image/jpeg")
-                self.send_header("Content-Length", str(len(picture)))
+                if "unsized" not in self.path:
+                    self.send_header("Content-Length", str(len(picture)))
                 self.end_headers()
                 self.wfile.write(picture)
                 return
@@ -62,7 +63,8 @@ def _running(handler: type, path: str, **state: object) -> Iterator[http.server.
 
 
 def camera_showing(picture: Callable[[], bytes | None], rate: float = 30):
-    """Sends `picture()` as Motion JPEG until that is None. /snapshot gives one at a time."""
+    """Sends `picture()` as Motion JPEG until that is None. /snapshot gives one at a time,
+    and /snapshot?unsized does not state its length."""
     return _running(_Camera, "/live", picture=picture, rate=rate, sent=0, connections=0)
 
 

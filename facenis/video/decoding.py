@@ -1,5 +1,6 @@
 """Decodes a file or a stream with PyAV, into upright pictures with square pixels."""
 
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from facenis.video.frames import USUAL_RATE, Picture, turned
 
 _SECONDS_TO_OPEN, _SECONDS_TO_READ = 10.0, 5.0
 _PLAYLISTS = ("hls", "dash")
+_LONGEST_PAUSE = 1.0
 _MOST_STRETCH = 4  # a pixel that is said to be longer than this is taken for a mistake
 # A stated length may be an estimate, so this much of it may be missing.
 _SPARE_SECONDS, _SPARE_SHARE = 1.0, 0.1
@@ -48,6 +50,7 @@ class Decoder:
         rate = float(stream.guessed_rate or 0)
         self.rate = rate if 0 < rate <= 1000 else USUAL_RATE
         self._reached = 0.0
+        self._failure: str | None = None
         self._pictures, self._ahead = self._decode(), deque[tuple[float, Picture]]()
 
     def is_recording(self) -> bool:
@@ -67,7 +70,14 @@ class Decoder:
         """Each picture, with its seconds from the start. Raises `VideoError` if it breaks off."""
         while self._ahead:
             yield self._ahead.popleft()
-        yield from self._pictures
+        # A live playlist comes seconds at a time, of which only the last picture would be seen.
+        is_paced = self._container.format.name in _PLAYLISTS and not self._container.duration
+        last, due = 0.0, time.monotonic()
+        for moment, picture in self._pictures:
+            if is_paced and not self._is_file:
+                last, due = moment, due + min(moment - last, _LONGEST_PAUSE)
+                time.sleep(max(due - time.monotonic(), 0))
+            yield moment, picture
 
     def close(self) -> None:
         with suppress(av.FFmpegError):  # a lost camera cannot be told goodbye
@@ -82,38 +92,50 @@ class Decoder:
         return "it is not a video, or is damaged"
 
     def _decode(self) -> Iterator[tuple[float, Picture]]:
-        codec, moment, origin, cause = self._stream.codec_context, None, 0.0, None
+        codec, moment, origin = self._stream.codec_context, None, 0.0
         # The container's word on the pixels' shape counts, until the pictures change theirs.
         stated, first_coded = self._stream.sample_aspect_ratio, codec.sample_aspect_ratio
-        try:
-            for frame in self._frames():
-                stamp = frame.time
-                if moment is not None and stamp is not None and stamp - origin > moment:
-                    moment = stamp - origin
-                else:  # the first frame, one with no time, or a clock that has started again
-                    moment = 0.0 if moment is None else moment + 1 / self.rate
-                    origin = (stamp or 0) - moment
-                coded = codec.sample_aspect_ratio
-                shape = stated if coded == first_coded else coded
-                yield moment, partial(self._pixels, frame, float(shape or 1))
-        except av.FFmpegError as error:
-            cause = error.strerror
-        if moment is None:
-            raise VideoError(f"{self._name} holds no frame that can be read")
-        missing = self._stated_end() - self._reached
-        if cause or missing > _SPARE_SECONDS + _SPARE_SHARE * (moment + missing):
-            detail = f"({cause})" if cause else f"of {moment + missing:.1f} s"
-            raise TruncatedVideoError(f"{self._name} breaks off at {moment:.1f} s {detail}")
+        for frame in self._frames():
+            stamp = frame.time
+            if moment is not None and stamp is not None and stamp - origin > moment:
+                moment = stamp - origin
+            else:  # the first frame, one with no time, or a clock that has started again
+                moment = 0.0 if moment is None else moment + 1 / self.rate
+                origin = (stamp or 0) - moment
+            coded = codec.sample_aspect_ratio
+            shape = stated if coded == first_coded else coded
+            yield moment, partial(self._pixels, frame, float(shape or 1))
+        self._check_whole(moment)
 
     def _frames(self) -> Iterator[av.VideoFrame]:
-        # The stated length is that of the longest stream, so the sound is followed too.
-        for packet in self._container.demux():
-            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                end = (stamp + (packet.duration or 0)) * packet.time_base
-                self._reached = max(self._reached, float(end))
-            if packet.stream is self._stream:
-                with suppress(av.InvalidDataError):  # as in a player, damage costs a few frames
-                    yield from self._stream.decode(packet)
+        try:
+            # The stated length is that of the longest stream, so the sound is followed too.
+            for packet in self._container.demux():
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end = (stamp + (packet.duration or 0)) * packet.time_base
+                    self._reached = max(self._reached, float(end))
+                if packet.stream is self._stream:
+                    with suppress(av.InvalidDataError):  # as in a player, damage costs a few frames
+                        yield from self._stream.decode(packet)
+        except av.FFmpegError as error:
+            self._failure = error.strerror
+            with suppress(av.FFmpegError):
+                yield from self._stream.decode(None)  # the frames that the decoder still holds
+
+    def _check_whole(self, last: float | None) -> None:
+        if last is None:
+            hint = "" if self._is_file else "; if it is a file, download it first"
+            raise VideoError(f"{self._name} holds no frame that can be read{hint}")
+        # A stated length overrules a failure: FFmpeg reports one whenever a web server ends a
+        # video by hanging up.
+        if end := self._stated_end():
+            length = last + end - self._reached
+            if length - last > _SPARE_SECONDS + _SPARE_SHARE * length:
+                raise TruncatedVideoError(
+                    f"{self._name} breaks off at {last:.1f} s of {length:.1f} s"
+                )
+        elif self._failure:
+            raise TruncatedVideoError(f"{self._name} breaks off at {last:.1f} s: {self._failure}")
 
     def _stated_end(self) -> float:
         if self._container.format.name == "avi":

@@ -60,8 +60,8 @@ class LiveFeed:
     def _keep_reading(self) -> None:
         pause = retry = 0.0
         while not self._stop.wait(pause):
-            count, is_whole = self._read_connection()
-            if is_whole and count == 1:  # a snapshot URL, which gives a picture for each request
+            count = self._read_connection()
+            if count == 1:  # a snapshot URL, which gives a picture for each request
                 pause, retry = _BETWEEN_SNAPSHOTS, 0
             elif not self._stop.is_set():
                 if not self.is_lost:
@@ -71,8 +71,8 @@ class LiveFeed:
                     FIRST_RETRY if count else min(2 * retry + FIRST_RETRY, SLOWEST_RETRY)
                 )
 
-    def _read_connection(self) -> tuple[int, bool]:
-        """How many pictures one connection gave, and whether it ended without an error."""
+    def _read_connection(self) -> int:
+        """Read until the connection ends, and say how many pictures it gave."""
         count, unread, self._unread = 0, self._unread, None
         with suppress(VideoError), closing(unread or self._connect()) as connection:
             for _, picture in connection:
@@ -84,5 +84,4 @@ class LiveFeed:
                 with suppress(queue.Empty):
                     self._newest.get_nowait()
                 self._newest.put((picture, time.monotonic(), datetime.now().astimezone()))
-            return count, True
-        return count, False
+        return count

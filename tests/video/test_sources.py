@@ -111,10 +111,16 @@ def test_a_video_on_a_web_server_is_played_once(gallery, served, name):
     assert names(gallery.watch(f"{url}/{name}")) == ["Ana"]
 
 
-def test_a_snapshot_url_is_asked_again_and_again_without_complaint(gallery, caplog):
+def test_a_video_whose_server_states_no_size_does_not_break_off(tmp_path):
+    with camera_showing(film(tmp_path / "door.mkv", ANA).read_bytes) as server:
+        assert len(list(Source(server.url.replace("/live", "/snapshot?unsized")).frames())) == 12
+
+
+@pytest.mark.parametrize("path", ["/snapshot.jpg", "/snapshot?unsized"])
+def test_a_snapshot_url_is_asked_again_and_again_without_complaint(gallery, caplog, path):
     with (
         camera_showing(photo_of("Ana", "even").read_bytes) as camera,
-        closing(gallery.watch(camera.url.replace("/live", "/snapshot.jpg"))) as visits,
+        closing(gallery.watch(camera.url.replace("/live", path))) as visits,
     ):
         assert next(visits).person == "Ana"
         camera.picture = photo_of("Bo", "even").read_bytes
