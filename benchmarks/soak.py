@@ -27,7 +27,8 @@ from facenis.events.outbox import CAPACITY
 from facenis.video.sources import Source
 
 _SIZE, _RATE, _EMPTY_SECONDS = (640, 480), 15, 2
-_CYCLES, _SHARE_DOWN = 6, 0.8
+# An outage ends once the queue is half full, since only visits within its bound are promised.
+_LONGEST_OUTAGE, _FULLEST_QUEUE = 60, CAPACITY // 2
 _MOST_GROWTH = 0.05  # from the second quarter of the run to the last
 
 
@@ -80,11 +81,15 @@ def main() -> None:
         start, before, megabytes, longest = time.monotonic(), frames(), [], 0
         for camera in cameras:
             camera.picture = itertools.cycle(pictures).__next__
-        while (done := (time.monotonic() - start) / seconds) < 1:
-            status = 503 if done * _CYCLES % 1 < _SHARE_DOWN else 200
-            hook.status = lambda status=status: status
+        hook.status, outage = lambda: 503, start
+        while (now := time.monotonic()) < start + seconds:
+            waiting = client.get("/sinks").json()[0]["waiting"]
+            if waiting <= longest // 10 and hook.status() == 200:
+                hook.status, outage = lambda: 503, now
+            elif waiting > _FULLEST_QUEUE or now > outage + _LONGEST_OUTAGE:
+                hook.status = lambda: 200
             megabytes.append(psutil.Process(server.pid).memory_info().rss / 1e6)
-            longest = max(longest, client.get("/sinks").json()[0]["waiting"])
+            longest = max(longest, waiting)
             time.sleep(1)
         rate = (frames() - before) / seconds / options.cameras
         hook.status = lambda: 200

@@ -15,7 +15,7 @@ CAPACITY = 1000
 SECONDS_TO_DRAIN = 10.0
 """At the end, how long a receiver may go without taking anything before it is given up."""
 
-_FIRST_RETRY, _SLOWEST_RETRY = 0.25, 30.0
+_FIRST_RETRY, _SLOWEST_RETRY = 0.25, 10.0
 
 _log = logging.getLogger(__name__)
 

@@ -162,6 +162,8 @@ def test_a_bad_file_stops_serve_before_a_gallery_is_made(tmp_path):
 @pytest.mark.parametrize("page", ["service.md", "home-assistant.md"])
 def test_the_files_in_the_docs_are_read(tmp_path, page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    if 'type = "mqtt"' in text:
+        pytest.importorskip("facenis_mqtt")
     (tmp_path / "door.toml").write_text(re.findall(r"^```toml\n(.*?)^```", text, re.M | re.S)[0])
     config = read_config(tmp_path / "door.toml")
     assert all([config.cameras, config.sinks, config.log_days])
