@@ -12,8 +12,8 @@ from hypothesis import settings
 
 from facenis import Gallery, install_models
 from facenis.demo import photo_of
-from facenis.models.install import WEIGHTS
-from training.photos import dlib_model
+from facenis.models.install import RESNET
+from training.published import dlib_model, opencv_models
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -28,7 +28,7 @@ def _away_from_the_users_own_data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def weights():
-    return dlib_model(WEIGHTS)
+    return dlib_model(RESNET.file_name)
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +37,7 @@ def _models_folder(tmp_path_factory, weights):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FACENIS_MODELS", str(folder))
         install_models(weights.parent)
+        install_models(opencv_models())
     return folder
 
 

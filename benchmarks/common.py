@@ -12,7 +12,6 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from facenis.evaluation import Protocol, Rate, read_protocol
-from training.calibration import unseen_protocol
 
 FACENIS = Path(sys.executable).with_name("facenis")
 
@@ -32,7 +31,7 @@ def protocol_paths(description: str | None) -> list[Path]:
 
 
 def protocols_from_arguments(description: str | None) -> list[Protocol]:
-    return [unseen_protocol(path) for path in protocol_paths(description)]
+    return [read_protocol(path) for path in protocol_paths(description)]
 
 
 def design_half(path: Path) -> set[str]:

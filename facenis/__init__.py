@@ -32,14 +32,17 @@ if TYPE_CHECKING:
     from facenis.parallel.cluster import Cluster
     from facenis.pipeline.pipeline import Pipeline
     from facenis.pipeline.registry import installed_plugins
+    from facenis.recognition.standalone import Comparison, Detection, compare, detect, embed
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Box",
     "Candidate",
     "Cluster",
     "ClusterError",
+    "Comparison",
+    "Detection",
     "Enrolment",
     "FacenisError",
     "Gallery",
@@ -56,7 +59,10 @@ __all__ = [
     "VideoError",
     "Visit",
     "Webhook",
+    "compare",
     "correct",
+    "detect",
+    "embed",
     "evaluate",
     "install_models",
     "installed_plugins",
@@ -69,6 +75,8 @@ _MODULE_OF = {
     "Candidate": "core.results",
     "Cluster": "parallel.cluster",
     "ClusterError": "core.errors",
+    "Comparison": "recognition.standalone",
+    "Detection": "recognition.standalone",
     "Enrolment": "core.results",
     "FacenisError": "core.errors",
     "Gallery": "api",
@@ -85,7 +93,10 @@ _MODULE_OF = {
     "VideoError": "core.errors",
     "Visit": "core.results",
     "Webhook": "events.webhook",
+    "compare": "recognition.standalone",
     "correct": "correction.repair",
+    "detect": "recognition.standalone",
+    "embed": "recognition.standalone",
     "evaluate": "evaluation",
     "install_models": "models.install",
     "installed_plugins": "pipeline.registry",

@@ -24,10 +24,10 @@ from facenis.video.timing import GAP, PATIENCE, Timing
 
 if TYPE_CHECKING:
     from facenis.admin.audit import Finding
-    from facenis.admin.calibrate import CalibrationReport
     from facenis.admin.profile import Profile
     from facenis.core.arrays import Array
     from facenis.correction.repair import Method, Restoration
+    from facenis.engine.calibrating import CalibrationReport
     from facenis.faces.detections import FaceChoice
     from facenis.faces.face import Face
     from facenis.io.photos import PhotoSource
@@ -79,6 +79,12 @@ class Gallery:
     @property
     def pipeline(self) -> Pipeline:
         return self._session.engine.pipeline
+
+    @property
+    def pipeline_name(self) -> str:
+        """Known without building the pipeline, and so without its models."""
+        with self._store.reading() as reader:
+            return reader.settings().pipeline_name
 
     def warm_up(self) -> None:
         """Load now what the first search would wait for."""
@@ -335,7 +341,7 @@ class Gallery:
         progress: Progress | None = None,
     ) -> CalibrationReport:
         """Refit the thresholds to this gallery. A `false_match_rate` becomes the gallery's own."""
-        from facenis.admin.calibrate import calibrate
+        from facenis.engine.calibrating import calibrate
         from facenis.io.folders import PhotoFinder
         from facenis.pipeline.query import Query
 
@@ -469,6 +475,7 @@ class Gallery:
         progress: Progress | None = None,
     ) -> None:
         """Remake all templates from the stored crops, under this pipeline or the gallery's own."""
+        from facenis.engine.calibrating import calibrate_if_needed
         from facenis.engine.rebuild import rebuild
         from facenis.pipeline.pipeline import as_pipeline
 
@@ -476,6 +483,7 @@ class Gallery:
             own = self._session.own_pipeline(writer) if pipeline is None else as_pipeline(pipeline)
             rebuild(writer, own, workers=workers, progress=progress)
         self._session.change_over(own)
+        calibrate_if_needed(self._session.engine)
 
     def export(self, path: Location, *, person: str | None = None) -> int:
         """Write everyone, or one person, to a zip file. Returns how many people."""

@@ -22,6 +22,7 @@ from facenis.io.photos import grey_levels, load_photo
 from facenis.nis import Eigenspace
 from facenis.pipeline.pipeline import Pipeline
 from facenis.stages import protocols
+from facenis.stages.register import EigenspaceRegistrar
 
 __all__ = ["check_sink", "check_stage"]
 
@@ -100,7 +101,7 @@ def _check_registrar(registrar: protocols.Registrar) -> None:
 
 
 def _check_matcher(matcher: protocols.Matcher) -> None:
-    spaces = [_reference().registrar.register(_corrected(person)[None]) for person in _PEOPLE]
+    spaces = [EigenspaceRegistrar().register(_corrected(person)[None]) for person in _PEOPLE]
     probe = _corrected("Bo", "side-lit")
     scores = _steadily(lambda face: matcher.match(face, spaces), probe)
     _require(np.shape(scores) == (len(spaces),), "give one score for each eigenspace")

@@ -1,141 +1,301 @@
-"""Fit each preset's calibration to the people of some protocols. Only numbers are kept.
+"""Fit every number between a raw score and a name, for each bundled pipeline. Only numbers are kept.
 
-Needs the deep model installed. `benchmarks.accuracy` cross-validates the same fit by person.
+Needs `facenis models install`, and the same with `--resnet`. Give each data set as `--set` and its
+protocols. `--held-out` also fits without each set in turn, for `benchmarks.accuracy`.
 """
 
 import argparse
 import json
+import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
+from scipy import optimize, special
 
 from facenis.core import bundled
-from facenis.core.arrays import Array
-from facenis.evaluation import Protocol, read_protocol
-from facenis.evaluation.protocol import Shot
-from facenis.evaluation.run import Outcome, face_of, register_all
-from facenis.faces.face import Face, shrunk
-from facenis.faces.features import Features
-from facenis.parallel.threads import ordered_map
+from facenis.core.arrays import Floats, Mask
+from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE
 from facenis.pipeline.pipeline import Pipeline
-from facenis.pipeline.recipe import PRESETS
-from facenis.scoring.calibration import Calibration
-from facenis.scoring.comparisons import Comparisons
-from facenis.scoring.fitting import Trials, fit_calibration
-from training.photos import MOST_PHOTOS_OF_A_TRAINING_PERSON
+from facenis.pipeline.recipe import Recipe, read_recipe
+from facenis.scoring.calibration import SCORES, Calibration, fuse
+from facenis.scoring.comparisons import CONDITIONS, UNALIGNED, Comparisons
+from facenis.scoring.decision import is_too_close
+from facenis.scoring.fitting import NORMAL_CURVE
+from training.heads import HeadModel
+from training.trials import Bench, Trial
 
-_SMALL_EYE_SPAN = 26
-_FEWEST_PAIRS = 200
+PIPELINES = {
+    "fused": ("sface", "nis"),
+    "nis": ("nis",),
+    "paper": ("paper",),
+    "sface": ("sface",),
+    "resnet": ("resnet", "nis"),
+}
+"""The channels of each. `sface` is the network alone, and `resnet` is `nis` with dlib's network."""
 
+_FREE, _UP, _DOWN, _NONE = (None, None), (0, None), (None, 0), (0, 0)
+# Which conditions each part may use, and which way. What two faces share, and more photos, can
+# only make strangers more alike; a fit that found otherwise would be learning one set's people.
+_OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CONDITIONS} | {
+    "photos": _UP,
+    "hidden": _NONE,
+    "clear": _NONE,
+    "unaligned": _NONE,
+}
+_OF_THE_MARGIN = dict.fromkeys(
+    ["clear", "photos", "both_shadowed", "both_hidden", "both_uneven"], _UP
+)
+_OF_A_NETWORKS_BAR = {"hidden": _UP}
+_OF_A_MATCHERS_BAR = {"constant": _FREE, "both_fine": _FREE, "hidden": _DOWN} | dict.fromkeys(
+    ["both_shadowed", "both_hidden", "both_uneven"], _UP
+)
 
-def unseen_protocol(path: Path) -> Protocol:
-    """A protocol less the people whom the networks may have been trained on."""
-    protocol = read_protocol(path)
-    photos = Counter(shot.person for shot in protocol.enrolled + protocol.probes)
-    members = {shot.person for shot in protocol.enrolled}
-    return protocol.of_people(
-        lambda p: p in members or photos[p] > MOST_PHOTOS_OF_A_TRAINING_PERSON
-    )
-
-
-class Describer:
-    """Describes each photo once for a pipeline, and finds its face once for all of them."""
-
-    def __init__(self, pipeline: Pipeline, faces: dict[str, Face | None], *, small: bool = False):
-        self.pipeline, self._faces, self._small = pipeline, faces, small
-        self._features: dict[tuple[str, bool], Features] = {}
-
-    def __call__(
-        self, shots: Sequence[Shot], *, to_enrol: bool = False
-    ) -> list[Features | Outcome]:
-        return list(ordered_map(lambda shot: self._describe(shot, to_enrol), shots, None))
-
-    def _describe(self, shot: Shot, to_enrol: bool) -> Features | Outcome:
-        if shot.path not in self._faces:
-            self._faces[shot.path] = face_of(self.pipeline, shot)
-        if (face := self._faces[shot.path]) is None:
-            return Outcome(shot, False, "no_face")
-        if (key := (shot.path, to_enrol)) not in self._features:
-            if self._small:
-                crop, placement = shrunk(face.crop, face.placement, _SMALL_EYE_SPAN / face.eye_span)
-                face = replace(face, crop=crop, placement=placement)
-            self._features[key] = self.pipeline.describe(face, to_enrol=to_enrol)
-        return self._features[key]
+_WORST_RATE = 1.5 * DEFAULT_FALSE_MATCH_RATE  # in any real setting; the average is well under
+_FEWEST_SEARCHES = 100  # for a setting to show such a rate
+_COST_OF_A_STRANGER = 20  # named, against one of an enrolled person missed
+_STEEPNESS = 4  # of the smooth step that stands for passing the threshold
 
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """Measured pairs, with the person of each pair's probe and of its template."""
+    trial: Trial
+    pairs: Comparisons
+    weight: float
 
-    measurements: Comparisons
-    probes: Array
-    templates: Array
-
-    def trials(self, keep: Callable[[str], bool]) -> Trials:
-        kept = [person for person in np.union1d(self.probes, self.templates) if keep(person)]
-        rows = np.isin(self.probes, kept) & np.isin(self.templates, kept)
-        return Trials(self.measurements[rows], (self.probes == self.templates)[rows])
+    @property
+    def same(self) -> Mask:
+        return self.trial.same
 
 
-def measure_setting(protocol: Protocol, describer: Describer, *, every: int = 1) -> Setting:
-    """Strangers with a photo like the enrolled ones are enrolled too, which gives more pairs."""
-    members, groups = {s.person for s in protocol.enrolled}, {s.group for s in protocol.enrolled}
-    firsts = {
-        shot.person: shot
-        for shot in reversed(protocol.probes)
-        if shot.person not in members and shot.group in groups
-    }
-    enrolled = [*protocol.enrolled, *firsts.values()]
-    probes = [shot for shot in protocol.probes if firsts.get(shot.person) is not shot][::every]
-    templates = register_all(describer.pipeline, enrolled, describer(enrolled, to_enrol=True))[0]
-    found = [
-        (s, f) for s, f in zip(probes, describer(probes), strict=True) if isinstance(f, Features)
+def settings_of(sets: Sequence[Sequence[Trial]], channels: Sequence[str]) -> list[Setting]:
+    """Weighted so that no set, large or with many protocols, drowns the others."""
+    settings = []
+    for trials in sets:
+        kinds = Counter(trial.is_made_up for trial in trials)
+        for trial in trials:
+            weight = (min(trial.same.sum() / 100, 1) / kinds[trial.is_made_up]) ** 0.5
+            settings.append(
+                Setting(
+                    trial, trial.comparisons(channels), weight * (0.6 if trial.is_made_up else 1)
+                )
+            )
+    return settings
+
+
+def fit(sets: Sequence[Sequence[Trial]], name: str) -> Calibration:
+    channels = PIPELINES[name]
+    settings, has_matcher = settings_of(sets, channels), channels[-1] in ("nis", "paper")
+    bounds = _OF_STRANGERS
+    if name == "paper":  # where the nearest eigenspace must win, whatever the person's photos
+        bounds = {"constant": _FREE}
+    fitted = [
+        _fit_strangers(
+            settings, channel, bounds, is_matcher=has_matcher and channel == len(channels) - 1
+        )
+        for channel in range(len(channels))
     ]
-    measured = ordered_map(
-        lambda pair: describer.pipeline.measure(pair[1], list(templates.values())), found, None
+    means, log_spreads = map(np.array, zip(*fitted, strict=True))
+    calibration = Calibration(
+        means, log_spreads, 0 * means, 0 * means[0], NORMAL_CURVE, has_matcher
     )
-    return Setting(
-        Comparisons.joined(list(measured)),
-        np.repeat([shot.person for shot, _ in found], len(templates)),
-        np.tile(list(templates), len(found)),
-    )
+    if name != "paper":
+        calibration = _fit_fusion(settings, calibration)
+    return replace(calibration, curve=NORMAL_CURVE + _least_safe_shift(settings, calibration))
 
 
-def measure_settings(
-    protocols: Sequence[Protocol], describer: Describer, faces: dict[str, Face | None]
-) -> list[Setting]:
-    """Each protocol as it is, and a quarter of it again with very small faces."""
-    small = Describer(describer.pipeline, faces, small=True)
-    return [measure_setting(protocol, describer) for protocol in protocols] + [
-        measure_setting(protocol, small, every=4) for protocol in protocols
+def searches(setting: Setting, calibration: Calibration) -> Iterator[tuple[int, Floats, Floats]]:
+    """The gallery's size, and the normalised scores with and without each probe's own person.
+
+    First for the whole gallery, and then for a gallery of each person alone.
+    """
+    pairs, same = setting.pairs, setting.same
+    whole = calibration.normalised(pairs, pairs)
+    without = whole.copy()
+    if len(rows := np.nonzero(same)[0]):
+        others = np.argsort(same[rows], axis=1, kind="stable")[:, :-1, None]
+        parts = (
+            np.take_along_axis(part[rows], others, 1) for part in (pairs.raw, pairs.conditions)
+        )
+        without[rows] = calibration.normalised(pairs[rows], Comparisons(*parts))
+    yield same.shape[1], whole, without
+    alone = calibration.normalised(pairs, None)
+    yield 1, alone, alone
+
+
+def threshold(people: int) -> float:
+    """As evidence, on the normal curve."""
+    return float(np.interp(np.log10(people / DEFAULT_FALSE_MATCH_RATE), SCORES, NORMAL_CURVE))
+
+
+def _bounds(allowed: dict[str, Any]) -> list[Any]:
+    return [allowed.get(name, _NONE) for name in CONDITIONS]
+
+
+def _fit_strangers(
+    settings: Sequence[Setting], channel: int, allowed: dict[str, Any], *, is_matcher: bool
+) -> tuple[Floats, Floats]:
+    """Regress strangers' mean score, and then the logarithm of its spread, on the conditions."""
+    masks = [~s.same & ~(is_matcher & (s.pairs.conditions[..., UNALIGNED] > 0)) for s in settings]
+    steps = [
+        1 + int(m.sum()) // (500 if s.trial.is_made_up else 2500)
+        for s, m in zip(settings, masks, strict=True)
     ]
 
+    def sampled(arrays: Sequence[Floats]) -> Floats:
+        return np.concatenate([a[m][::n] for a, m, n in zip(arrays, masks, steps, strict=True)])
 
-def fit(
-    settings: Iterable[Setting], pipeline: Pipeline, keep: Callable[[str], bool] = lambda _: True
-) -> Calibration:
-    trials = [setting.trials(keep) for setting in settings]
-    usable = [t for t in trials if len(t.same) >= _FEWEST_PAIRS]
-    is_literal = pipeline.name == "paper"  # where the nearest eigenspace must win
-    return fit_calibration(usable, has_embedder=bool(pipeline.embedder), keep_order=is_literal)
+    design = sampled([s.pairs.conditions for s in settings]).astype(float)
+    raw = sampled([s.pairs.raw[..., channel] for s in settings])
+    weights = sampled(
+        [
+            np.full(m.shape, s.weight * n / max(m.sum(), 1))
+            for s, m, n in zip(settings, masks, steps, strict=True)
+        ]
+    )
+    weights, unit = weights / weights.sum(), float(raw.std())
+    ridge = np.array([0] + [1e-3] * (len(CONDITIONS) - 1))
+
+    def minimise(loss: Any) -> Floats:
+        return optimize.minimize(loss, np.zeros(len(ridge)), jac=True, bounds=_bounds(allowed)).x
+
+    def squares(x: Floats) -> tuple[float, Floats]:
+        error = design @ x - raw / unit
+        return weights @ error**2 / 2 + ridge @ x**2, (weights * error) @ design + 2 * ridge * x
+
+    means = unit * minimise(squares)
+
+    def about_each_probes_mean(setting: Setting, mask: Mask) -> Floats:
+        """What is left after T-norm."""
+        excess = setting.pairs.raw[..., channel] - setting.pairs.conditions @ means
+        count = mask.sum(axis=1, keepdims=True).clip(2)
+        level = (excess * mask).sum(axis=1, keepdims=True) / count
+        return np.asarray((excess - level) * np.sqrt(count / (count - 1)))
+
+    # Only the upper tail names strangers, so match its third moment to a normal one's.
+    excess = sampled(list(map(about_each_probes_mean, settings, masks))) / unit
+    moments = excess.clip(0) ** 3 / np.sqrt(2 / np.pi)
+
+    def tails(x: Floats) -> tuple[float, Floats]:
+        ratio = moments * np.exp(-3 * design @ x)
+        loss = weights @ (ratio / 3 + design @ x) + 4 * ridge @ x**2
+        return loss, (weights * (1 - ratio)) @ design + 8 * ridge * x
+
+    log_spreads = minimise(tails)
+    log_spreads[0] += np.log(unit)
+    return means, log_spreads
+
+
+def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibration:
+    """The bars and the margin that miss the fewest people for the strangers that they name."""
+    parts = []
+    for setting in settings:
+        conditions, same = setting.pairs.conditions, setting.same
+        for (people, mated, unmated), share in zip(
+            searches(setting, calibration), (0.8, 0.2), strict=True
+        ):
+            needed = threshold(people)
+            near = ~same & (fuse(unmated, conditions, calibration.has_matcher) > needed - 0.7)
+            costs = -1 / max(same.sum(), 1), _COST_OF_A_STRANGER * people / (~same).sum()
+            for scores, rows, cost in zip((mated, unmated), (same, near), costs, strict=True):
+                constants = np.tile([needed, share * setting.weight * cost], (rows.sum(), 1))
+                parts.append((scores[rows], conditions[rows], *constants.T))
+    normalised, design, thresholds, signed_costs = map(np.concatenate, zip(*parts, strict=True))
+    sign, channels = np.sign(signed_costs), normalised.shape[1]
+    counts = np.ones_like(normalised)
+    counts[:, -1] -= calibration.has_matcher * design[:, UNALIGNED]
+    ridge = np.array([0] + [0.005] * (len(CONDITIONS) - 1))
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        x = flat.reshape(channels + 1, -1)
+        above = normalised - design @ x[:-1].T
+        length = fuse(above, design, calibration.has_matcher) + 1e-9
+        wrongness = _STEEPNESS * sign * (length - design @ x[-1] - thresholds)
+        step = special.expit(wrongness)
+        # A miss costs the same however wide it is, but a stranger costs more the further past.
+        losses = np.where(sign < 0, step, np.logaddexp(0, wrongness))
+        slopes = _STEEPNESS * signed_costs * np.where(sign < 0, step * (1 - step), step)
+        pulls = counts * np.logaddexp(0, 2 * above) / 2 * special.expit(2 * above) / length[:, None]
+        gradient = -(np.column_stack([pulls, np.ones(len(step))]) * slopes[:, None]).T @ design
+        return abs(signed_costs) @ losses + np.sum(ridge * x**2), (gradient + 2 * ridge * x).ravel()
+
+    bars: list[dict[str, Any]] = [_OF_A_NETWORKS_BAR, _OF_A_MATCHERS_BAR] if channels > 1 else [{}]
+    bounds = [
+        b for allowed in (*bars, _OF_THE_MARGIN | {"constant": _FREE}) for b in _bounds(allowed)
+    ]
+    x = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.reshape(
+        channels + 1, -1
+    )
+    x[-1, 0] = 0  # the curve's shift takes its place
+    return replace(calibration, bars=x[:-1], margin=x[-1])
+
+
+def _least_safe_shift(settings: Sequence[Setting], calibration: Calibration) -> float:
+    """How far the curve must move for no real setting to name more than `_WORST_RATE` of strangers."""
+    shifts = []
+    for setting in settings:
+        if setting.trial.is_made_up or len(setting.same) < _FEWEST_SEARCHES:
+            continue
+        for people, _, unmated in searches(setting, calibration):
+            evidence = calibration.fused(unmated, setting.pairs.conditions)
+            best = evidence[~setting.same]
+            if people > 1:
+                second, best = np.sort(np.where(setting.same, -9, evidence))[:, -2:].T
+                scores = (
+                    np.interp(e, NORMAL_CURVE, SCORES) + (e - NORMAL_CURVE[-1]).clip(0)
+                    for e in (best, second)
+                )
+                best = np.where(is_too_close(*scores), -9, best)
+            shifts.append(np.sort(best)[-1 - round(_WORST_RATE * len(best))] - threshold(people))
+    return float(max(shifts)) + 1e-3
+
+
+def key_of(name: str) -> str:
+    if name == "sface":
+        return Pipeline("fused", match=None).calibration_key
+    if name == "resnet":
+        return Pipeline(
+            Recipe(name, read_recipe("nis").stages | {"embed": {"stage": name}})
+        ).calibration_key
+    return Pipeline(name).calibration_key
+
+
+def write(path: Path, sets: Sequence[Sequence[Trial]]) -> None:
+    lines = [
+        f' "{name}": {json.dumps(fit(sets, name).to_dict(key_of(name)))}' for name in PIPELINES
+    ]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("protocols", type=Path, nargs="+", help="protocol CSV files")
-    protocols = [unseen_protocol(path) for path in parser.parse_args().protocols]
-    cv2.setNumThreads(1)
-    faces: dict[str, Face | None] = {}
-    entries = {}
-    for name in PRESETS:
-        pipeline = Pipeline(name)
-        settings = measure_settings(protocols, Describer(pipeline, faces), faces)
-        entries[name] = {"key": pipeline.calibration_key} | fit(settings, pipeline).to_dict()
-    bundled.CALIBRATIONS.write_text(json.dumps(entries, indent=1) + "\n", encoding="utf-8")
+    parser.add_argument("head_model", type=Path, help="ICT-FaceKit, as .npz")
+    parser.add_argument("work", type=Path, help="a folder that keeps the measurements between runs")
+    parser.add_argument("--set", type=Path, nargs="+", action="append", required=True, dest="sets")
+    parser.add_argument(
+        "--simulated",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="protocols whose probes' light is pasted on",
+    )
+    parser.add_argument("--held-out", action="store_true")
+    arguments = parser.parse_args()
+    bench, sets = Bench(HeadModel(arguments.head_model)), {}
+    arguments.work.mkdir(exist_ok=True)
+    for seed, paths in enumerate(arguments.sets, 1):
+        kept = arguments.work / f"{paths[0].stem}.pickle"
+        if not kept.exists():
+            kept.write_bytes(pickle.dumps(list(bench.trials(paths, arguments.simulated, seed))))
+        sets[kept] = pickle.loads(kept.read_bytes())
+    write(bundled.CALIBRATIONS, list(sets.values()))
+    for kept in sets if arguments.held_out else ():
+        write(
+            kept.with_suffix(".json"), [trials for other, trials in sets.items() if other != kept]
+        )
 
 
 if __name__ == "__main__":

@@ -101,7 +101,9 @@ def main() -> None:
     layers = convolutions((16, 2), (32, 2), (32, 1), (48, 2), (48, 1), (48, 1))
     network = nn.Sequential(*layers, nn.Conv2d(48, 4, 1))
     train(network, lambda: example(studio), loss_of, steps=steps, batch=32)
-    export(network, bundled.DETECTOR, size=_CANVAS, free_axes={2: "height", 3: "width"})
+    export(
+        network, bundled.DETECTOR, shape=(1, _CANVAS, _CANVAS), free_axes={2: "height", 3: "width"}
+    )
 
 
 if __name__ == "__main__":

@@ -43,6 +43,9 @@ class Head:
         linear += (self.gloss * glint * np.minimum(4 * direct, 1))[..., None]
         return np.asarray((linear * self.mask[..., None]).clip(0) ** (1 / gamma), np.float32)
 
+    def shading_without_cast_shadows(self, light: Floats) -> Floats:
+        return np.asarray((self.normals @ light).clip(0), np.float32)
+
     def _direct(self, light: Floats) -> Floats:
         facing = (self.normals @ light).clip(0) * self._unshadowed(light)
         return cv2.GaussianBlur(facing.astype(np.float32), (0, 0), len(facing) / 500)

@@ -128,7 +128,7 @@ def main() -> None:
     head = [nn.Flatten(), nn.Linear(96 * 4 * 4, 160), nn.ReLU(), nn.Linear(160, 12)]
     network = nn.Sequential(*layers, *head)
     train(network, example, loss_of, steps=steps, batch=40)
-    export(network, bundled.LANDMARKS, size=CHIP_SIDE, free_axes={0: "batch"})
+    export(network, bundled.LANDMARKS, shape=(1, CHIP_SIDE, CHIP_SIDE), free_axes={0: "batch"})
 
 
 if __name__ == "__main__":

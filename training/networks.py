@@ -1,4 +1,4 @@
-"""What the two networks' scripts share: layers, the training loop and export."""
+"""What the networks' scripts share: layers, the training loop and export."""
 
 import argparse
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from training.photos import add_sources, label_photos
 from training.scenes import Studio
 
 Example = tuple[Floats, Floats]
-"""A tone-mapped chip, and what the network should say of it."""
+"""A chip, grey or with its channels first, and what the network should say of it."""
 
 
 def prepare(description: str | None, *, steps: int, seed: int) -> tuple[Studio, int]:
@@ -59,8 +59,9 @@ def train(
     for step in range(1, steps + 1):
         examples = [example() for _ in range(batch)]
         chips, truth = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
+        chips = chips.reshape(batch, -1, *chips.shape[-2:])
         with torch.autocast("cpu", torch.bfloat16):
-            output = network(chips[:, None].contiguous(memory_format=torch.channels_last))
+            output = network(chips.contiguous(memory_format=torch.channels_last))
         loss = loss_of(output.float(), truth.float())
         optimiser.zero_grad()
         loss.backward()
@@ -72,10 +73,12 @@ def train(
             print(f"step {step} of {steps}: loss {np.mean(losses[-500:]):.4f}", flush=True)
 
 
-def export(network: nn.Module, path: Path, *, size: int, free_axes: dict[int, str]) -> None:
+def export(
+    network: nn.Module, path: Path, *, shape: tuple[int, int, int], free_axes: dict[int, str]
+) -> None:
     torch.onnx.export(
         network.eval(),
-        (torch.zeros(1, 1, size, size),),
+        (torch.zeros(1, *shape),),
         path,
         input_names=["image"],
         output_names=["output"],

@@ -6,7 +6,6 @@ they are not taught as background.
 
 import argparse
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 import cv2
@@ -16,6 +15,7 @@ import numpy as np
 from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.faces.geometry import MIRRORED_LANDMARKS, face_square
+from training.published import dlib_model
 
 MOST_PHOTOS_OF_A_TRAINING_PERSON = 2
 """People with more photos are left out of all training, so that they can be scored."""
@@ -42,12 +42,6 @@ def training_paths(people: Path) -> list[Path]:
     """Photos of the training people in a folder that holds a folder for each person."""
     albums = [sorted(folder.iterdir()) for folder in sorted(people.iterdir())]
     return [p for album in albums if len(album) <= MOST_PHOTOS_OF_A_TRAINING_PERSON for p in album]
-
-
-def dlib_model(name: str) -> Path:
-    """A file of the face-recognition-models package, which cannot itself be imported."""
-    files = metadata.files("face-recognition-models") or []
-    return next(Path(str(file.locate())) for file in files if file.name == name)
 
 
 def label_photos(people: Path, yunet: Path) -> list[LabelledPhoto]:

@@ -38,7 +38,7 @@ def landmarks_in(view: Floats, landmarks: Floats) -> Floats:
 class Studio:
     def __init__(self, heads: HeadModel, photos: list[LabelledPhoto], seed: int) -> None:
         self.rng = rng = np.random.default_rng(seed)
-        self.photos = photos
+        self.heads, self.photos = heads, photos
         self._shadings = []
         for person in range(_SHADED_HEADS):
             head = heads.render(person, size=128, yaw=rng.normal(0, 7), pitch=rng.normal(0, 4))
@@ -46,7 +46,7 @@ class Studio:
             for _ in range(_LIGHTS_PER_HEAD):
                 shading = head.shading(random_light(rng), ambient=0)
                 self._shadings.append((np.dstack([shading, outline]), head.landmarks))
-        self._clutter = [_draw_clutter(rng) for _ in range(600)]
+        self._clutter = [draw_clutter(rng) for _ in range(600)]
 
     def any_photo(self) -> LabelledPhoto:
         return self.photos[self.rng.integers(len(self.photos))]
@@ -74,11 +74,11 @@ class Studio:
             )
         )
         backlit = rng.random() < 0.15
-        strength = _log_uniform(rng, 0.002, 0.05) if backlit else 1
-        light = (strength * direct + _log_uniform(rng, 0.008, 0.3) * strength**0.3) ** rng.uniform(
+        strength = log_uniform(rng, 0.002, 0.05) if backlit else 1
+        light = (strength * direct + log_uniform(rng, 0.008, 0.3) * strength**0.3) ** rng.uniform(
             0.45, 1
         )
-        behind = rng.uniform(0.5, 2) if backlit else _log_uniform(rng, 0.02, 1.2)
+        behind = rng.uniform(0.5, 2) if backlit else log_uniform(rng, 0.02, 1.2)
         gain = np.exp(outline * np.log(light) + (1 - outline) * np.log(behind))
         return np.asarray(chip * gain, np.float32)
 
@@ -90,14 +90,14 @@ class Studio:
         filling = self.backdrop(len(chip))
         if kind == "sunglasses":
             axes = rng.uniform([36, 22], [46, 34])
-            shapes = [_blob((x, 55), axes, 0, 3) for x in (33, 132)]
+            shapes = [blob((x, 55), axes, 0, 3) for x in (33, 132)]
             filling = 0.1 * filling + rng.uniform(0, 0.3) * chip
         elif kind == "mask":
-            shapes = [_blob((82, rng.uniform(150, 185)), rng.uniform([90, 65], [115, 80]), 0, 3)]
+            shapes = [blob((82, rng.uniform(150, 185)), rng.uniform([90, 65], [115, 80]), 0, 3)]
             filling = 0.15 * filling + rng.uniform(5, 210)
         else:
             centre, axes = rng.uniform([10, 10], [158, 182]), rng.uniform(20, largest, 2)
-            shapes = [_blob(centre, axes, rng.choice([0, rng.uniform(0, 3)]), rng.choice([2, 30]))]
+            shapes = [blob(centre, axes, rng.choice([0, rng.uniform(0, 3)]), rng.choice([2, 30]))]
             flatness = rng.choice([0, rng.random()])
             filling += flatness * (chip.mean() - filling)
         cover = np.zeros_like(chip)
@@ -109,11 +109,11 @@ class Studio:
         rng = self.rng
         if rng.random() < 0.25:
             chip = cv2.GaussianBlur(chip, (0, 0), rng.uniform(0.4, 1.1))
-        gain = rng.uniform(0.8, 1.5) if rng.random() < 0.5 else _log_uniform(rng, 0.04, 1)
+        gain = rng.uniform(0.8, 1.5) if rng.random() < 0.5 else log_uniform(rng, 0.04, 1)
         chip = chip * np.float32(gain) + np.float32(rng.uniform(-0.5, 2) * rng.random())
         # Noise is scaled to the picture, so that the lit part is never wholly drowned.
         middle = chip[len(chip) // 3 : -len(chip) // 3, len(chip) // 3 : -len(chip) // 3].mean()
-        noise = min(_log_uniform(rng, 0.05, 2), 0.03 + 0.15 * abs(float(middle)))
+        noise = min(log_uniform(rng, 0.05, 2), 0.03 + 0.15 * abs(float(middle)))
         chip = chip + np.float32(noise) * rng.standard_normal(chip.shape, np.float32)
         if middle > 3 and rng.random() < 0.4:
             chip = chip.round()
@@ -124,11 +124,11 @@ class Studio:
         return chip.clip(0, 255)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _blob(centre: Floats | tuple[float, float], axes: Floats, angle: float, power: float) -> Floats:
+def blob(centre: Floats | tuple[float, float], axes: Floats, angle: float, power: float) -> Floats:
     """The outline of a superellipse: power 2 is an ellipse, and a high power a rectangle."""
     around = np.exp(1j * np.linspace(0, 2 * np.pi, 24, endpoint=False))
     around /= (abs(around.real) ** power + abs(around.imag) ** power) ** (1 / power)
@@ -136,11 +136,11 @@ def _blob(centre: Floats | tuple[float, float], axes: Floats, angle: float, powe
     return np.column_stack([outline.real, outline.imag]) + centre
 
 
-def _draw_clutter(rng: np.random.Generator, size: int = 256) -> Floats:
+def draw_clutter(rng: np.random.Generator, size: int = 256) -> Floats:
     """Overlapping leaves, shelves, wires and lettering, at every scale."""
     image = np.full((size, size), rng.uniform(0, 255), np.uint8)
     kinds = rng.dirichlet([0.6] * 4)
-    for extent in np.sort(3 / rng.uniform(0.03, 1, int(_log_uniform(rng, 10, 1500))))[::-1]:
+    for extent in np.sort(3 / rng.uniform(0.03, 1, int(log_uniform(rng, 10, 1500))))[::-1]:
         x, y, grey = (int(v) for v in rng.integers(0, 256, 3))
         width, height = (int(v) + 1 for v in extent * rng.uniform(0.3, 2, 2))
         kind = rng.choice(4, p=kinds)

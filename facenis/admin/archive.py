@@ -29,7 +29,7 @@ from facenis.gallery.records import Sample, Settings
 from facenis.gallery.store import Store
 from facenis.gallery.visit_log import LoggedVisit, check_days
 from facenis.io.output import replacing
-from facenis.pipeline.recipe import Recipe
+from facenis.pipeline.recipe import stored_recipe
 from facenis.scoring.calibration import Calibration
 
 FORMAT, VERSION = "facenis-export", 2
@@ -153,14 +153,14 @@ class Export:
         if manifest["version"] not in range(1, VERSION + 1):
             raise ValueError("it was made by a newer facenis; upgrade to read it")
         stages = {str(kind): dict(table) for kind, table in manifest["pipeline"]["stages"].items()}
-        self.recipe = Recipe(clean_name(manifest["pipeline"]["name"]), stages)
+        self.recipe = stored_recipe(clean_name(manifest["pipeline"]["name"]), stages)
         rate, calibration = manifest["false_match_rate"], manifest["calibration"]
         self.settings = Settings(
             self.recipe.name,
             stages,
             str(manifest["fingerprint"]),
             false_match_rate=None if rate is None else check_rate(rate),
-            calibration=Calibration.from_dict(calibration).to_dict() if calibration else None,
+            calibration=_checked_calibration(calibration),
         )
         days = manifest.get("log_days")  # version 1 has no log
         self.log_days = None if days is None else check_days(days)
@@ -224,6 +224,12 @@ def _visit(entry: dict[str, Any], person: dict[str, Any]) -> LoggedVisit:
         ended_at=ended,
         score=float(entry["score"]),
     )
+
+
+def _checked_calibration(numbers: dict[str, Any] | None) -> dict[str, Any] | None:
+    """One that does not say which pipeline it is for is of no use to any."""
+    key = numbers and numbers.get("key")
+    return Calibration.from_dict(numbers).to_dict(str(key)) if numbers and key else None
 
 
 def _text(value: object) -> str | None:

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from facenis.admin.profile import sample_info
-from facenis.core.errors import GalleryError
+from facenis.core.arrays import Floats
 from facenis.core.names import name_key
 from facenis.engine import serialization
 from facenis.engine.engine import Engine
 from facenis.engine.snapshot import Snapshot
 from facenis.enrolment import guards
+from facenis.faces.features import Template
 from facenis.gallery.records import Person, Sample
 from facenis.parallel.threads import Progress, ordered_map, reporting
 
@@ -24,7 +25,7 @@ _RIVALS = 12, 128
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["same_person", "two_people", "misfiled", "look_alike", "poor_sample"]
+    kind: Literal["same_person", "two_people", "misfiled", "look_alike", "unmatched", "poor_sample"]
     person: str
     other: str | None
     sample: int | None
@@ -41,6 +42,7 @@ class _Scored:
     own_score: float
     scores: dict[str, float]
     is_stray: bool
+    is_unmatched: bool
     group: int
     """Samples of one person that are linked by a likeness share this."""
     faults: tuple[str, ...]
@@ -48,10 +50,10 @@ class _Scored:
 
 def audit(engine: Engine, *, workers: int | None, progress: Progress | None) -> list[Finding]:
     gallery = engine.snapshot()
-    if gallery.policy().calibration is None:
-        raise GalleryError("an audit needs a calibration: run `facenis calibrate`")
     with gallery.reading() as reader:
         people = reader.people()
+    if gallery.policy().calibration is None:
+        return list(_unchecked(gallery, people))
     if not people:
         return []
 
@@ -71,35 +73,46 @@ def audit(engine: Engine, *, workers: int | None, progress: Progress | None) -> 
     ]
     explained = {frozenset((f.person, f.other)) for f in samples}
     pairs = [f for f in pairs if frozenset((f.person, f.other)) not in explained]
-    order = ["same_person", "two_people", "misfiled", "look_alike", "poor_sample"]
+    order = ["same_person", "two_people", "misfiled", "look_alike", "unmatched", "poor_sample"]
     mixed = [f for name, album in albums.items() for f in _two_people(album, name)]
     return sorted(pairs + mixed + samples, key=lambda f: (order.index(f.kind), -(f.score or 0)))
+
+
+def _unchecked(gallery: Snapshot, people: list[Person]) -> Iterator[Finding]:
+    """With no calibration, nothing shows that a person's later photos are of the same face."""
+    detail = "this sample cannot be checked against the person's first: run `facenis calibrate`"
+    for person in people:
+        with gallery.reading() as reader:
+            later = reader.samples(person.id)[1:]
+        yield from (Finding("unmatched", person.name, None, s.id, None, detail) for s in later)
 
 
 def _score_samples(gallery: Snapshot, owner: Person, samples: list[Sample]) -> Iterator[_Scored]:
     pipeline, policy = gallery.pipeline, gallery.policy()
     features = [serialization.unpack_features(sample.features) for sample in samples]
     singles = [pipeline.register([own]) for own in features[: guards.SAMPLES_COMPARED]]
-    links = np.zeros((len(samples),) * 2, bool)
-    for index, own in enumerate(features):
-        links[index, : len(singles)] = policy.scores(pipeline.measure(own, singles)) >= _LINKED
+    links, cohorts = np.zeros((len(samples),) * 2, bool), list(map(gallery.cohort, features))
+
+    def scores(index: int, templates: list[Template]) -> Floats:
+        return policy.scores(pipeline.compare(features[index], templates), cohorts[index])
+
+    for index in range(len(samples)):
+        links[index, : len(singles)] = scores(index, singles) >= _LINKED
     groups = connected_components(links, directed=False)[1]
     for index, sample in enumerate(samples):
         rest = (features[:index] + features[index + 1 :])[: guards.SAMPLES_COMPARED]
         rivals = gallery.shortlist(features[index], *_RIVALS)
-        against = policy.scores(pipeline.measure(features[index], list(rivals.values()))).tolist()
-        scores = {p.name: s for p, s in zip(rivals, against, strict=True) if p.id != owner.id}
-        own_score = guards.score_against(gallery, features[index], rest)
-        # With one other sample there is no telling which of the two is the stray.
-        is_stray = len(rest) > 1 and guards.is_clearly_another(
-            gallery, features[index], rest, own_score
-        )
+        against = scores(index, list(rivals.values())).tolist()
+        own_score = float(scores(index, [pipeline.register(rest)])[0]) if rest else -np.inf
+        # Of two samples that differ, there is no telling which is the stray: point to the later.
+        is_suspect = len(rest) > 1 or index == 1
         yield _Scored(
             owner.name,
             sample.id,
             own_score,
-            scores,
-            is_stray,
+            {p.name: s for p, s in zip(rivals, against, strict=True) if p.id != owner.id},
+            len(rest) > 1 and guards.is_clearly_another(gallery, features[index], rest, own_score),
+            is_suspect and own_score < policy.threshold(1),
             groups[index],
             sample_info(sample).faults,
         )
@@ -155,5 +168,8 @@ def _sample_findings(
     elif sample.is_stray:
         detail = "this sample is nothing like the person's others"
         yield Finding("misfiled", name, None, sample.sample_id, None, detail)
+    elif sample.is_unmatched:
+        detail = "this sample matches none of the person's others; check that it is them"
+        yield Finding("unmatched", name, None, sample.sample_id, round(own, 3), detail)
     if sample.faults:
         yield Finding("poor_sample", name, None, sample.sample_id, None, ", ".join(sample.faults))

@@ -5,10 +5,12 @@ from datetime import UTC, date, datetime
 
 from facenis.engine import serialization
 from facenis.faces.face import Face
+from facenis.faces.quality import Fault, quality_of
 from facenis.gallery.records import Sample
 from facenis.gallery.store import Store
 
 _SIDE_LIT_RATIO = 1.5
+_MARKED, _COVERED = 0.025, 0.18  # shares of the face; spectacles are under both
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,17 @@ def profile(store: Store, name: str) -> Profile:
 
 def sample_info(sample: Sample) -> SampleInfo:
     face = serialization.unpack_face(sample)
+    quality = quality_of(face)
+    # A turned face was stored as wholly visible: off the frame, its surroundings pass for a cover.
+    is_covered = sample.visible < 1 and (quality.marked > _MARKED or quality.hidden > _COVERED)
     faults = {
         "small": face.eye_span < 30,
-        "very dark": face.level_range[1] < 16,
-        "burnt out": face.level_range[0] > 250,
-        "partly hidden": face.visible < 0.6,
+        "very dark": quality.dark > 0,
+        "burnt out": Fault.BLOWN in quality.faults,
+        "blurred": Fault.BLURRED in quality.faults,
+        "noisy": Fault.NOISY in quality.faults,
+        "under striped shadows": Fault.STRIPED in quality.faults,
+        "partly hidden or written on": is_covered,
     }
     return SampleInfo(
         sample=sample.id or 0,

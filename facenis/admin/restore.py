@@ -2,14 +2,13 @@
 
 import logging
 from contextlib import closing
-from dataclasses import replace
 
 from facenis.admin.archive import Export, ExportedPerson
 from facenis.core.errors import GalleryError
 from facenis.core.names import name_key
-from facenis.engine import serialization
+from facenis.engine.calibrating import calibrate_if_needed
 from facenis.engine.engine import Engine
-from facenis.engine.rebuild import refit
+from facenis.engine.rebuild import redescribed, refit
 from facenis.engine.session import Session
 from facenis.gallery.expiry import never_later
 from facenis.gallery.location import Location
@@ -55,15 +54,12 @@ def _restore(
     pipeline = engine.pipeline
 
     def prepare(person: ExportedPerson) -> tuple[ExportedPerson, list[Sample]]:
-        samples = []
-        for sample in export.samples(person):
-            features = pipeline.describe(export.face(sample), to_enrol=True)
-            samples.append(replace(sample, features=serialization.pack_features(features)))
+        samples = [redescribed(s, export.face(s), pipeline) for s in export.samples(person)]
         return person, samples
 
     with engine.writing(pipeline) as writer:
         if not writer.count_people():
-            _adopt_settings(writer, export)
+            _adopt_settings(writer, export, pipeline)
         replaced = _in_the_way(writer, export, overwrite=overwrite)
         # An older export must not wipe the visits that have been logged since.
         logged = {name_key(known.name): writer.log.read(known.id) for known in replaced}
@@ -89,15 +85,16 @@ def _restore(
     if replaced:
         _log.warning("Overwrote %s.", ", ".join(known.name for known in replaced))
         engine.store.database.scrub()
+    calibrate_if_needed(engine)
 
 
-def _adopt_settings(writer: Writer, export: Export) -> None:
+def _adopt_settings(writer: Writer, export: Export, pipeline: Pipeline) -> None:
     """A gallery that holds people keeps its own threshold, whatever an export says."""
     own, theirs = writer.settings(), export.settings
     writer.change_settings(false_match_rate=own.false_match_rate or theirs.false_match_rate)
     if export.log_days and not writer.log.own_days():
         writer.log.set_days(export.log_days)
-    if own.fingerprint == theirs.fingerprint:
+    if theirs.calibration and theirs.calibration["key"] == pipeline.scoring_fingerprint:
         writer.change_settings(calibration=own.calibration or theirs.calibration)
 
 

@@ -6,6 +6,7 @@ import typer
 
 import facenis
 from facenis.cli import (
+    compare,
     correct,
     demo,
     enroll,
@@ -54,6 +55,8 @@ app.command()(enroll.enroll)
 app.command("import")(enroll.import_people)
 app.command()(identify.identify)
 app.command()(identify.verify)
+app.command()(compare.compare)
+app.command()(compare.detect)
 app.command()(watch.watch)
 app.command()(visits.visits)
 app.command()(serve.serve)
@@ -78,7 +81,7 @@ for _change in (gallery.merge, gallery.remove, gallery.expire, gallery.purge, ga
 for _transfer in (gallery.rebuild, gallery.export, gallery.restore):
     _gallery.command()(_transfer)
 
-_models = _group("models", "The deep model that the fused pipeline needs.")
+_models = _group("models", "The networks that the fused pipeline needs.")
 _models.command("list")(models.list_models)
 _models.command("install")(models.install_models)
 _group("canonical", "The canonical eigenspaces.").command()(correct.train)

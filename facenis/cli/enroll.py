@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facenis.cli import options
+from facenis.cli.models import advise_fused, offer_models
 from facenis.cli.options import Format, chosen_workers, face_choice
 from facenis.cli.output import Printer, counted, progress_bar, say
 from facenis.cli.results import box_cells, summary
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from facenis.parallel.threads import Workers
 
 Force = Annotated[
-    bool, typer.Option("--force", help="Enrol a face that seems to be someone else, or is hidden.")
+    bool,
+    typer.Option("--force", help="Enrol a face that seems to be someone else, or is too poor."),
 ]
 
 _MOST_SKIPPED_LISTED = 20
@@ -118,7 +120,11 @@ def announce_creation(people: "Gallery", pipeline: str | None) -> None:
     if people.created:
         say(f"Created the gallery {people.location} (pipeline {people.pipeline.name}).")
         if pipeline is None and people.pipeline.name == "nis":
-            say("`facenis models install` would add a deep model, for everyday snapshots.")
+            say(
+                "`nis` misses many people: `facenis models install`, then `facenis gallery rebuild --pipeline fused`."
+            )
+    elif pipeline is None:
+        advise_fused(people)
 
 
 @dataclass(frozen=True)
@@ -141,6 +147,8 @@ class _Job:
         stages: Pipeline | str | None = pipeline
         path = shown(resolve(gallery))
         if is_vacant(gallery):
+            if pipeline is None and not dry_run:
+                offer_models()
             # Rehearsed first, so that no gallery is made unless someone can go into it.
             stages, rehearsed = Pipeline(pipeline), []
             with Gallery(":memory:", create=True, pipeline=stages) as scratch:
@@ -183,6 +191,7 @@ def _report(
     name_width = min(max(len(entry.name) for entry in entries), 30)
     widths = {"path": path_width, "status": 9, "person": name_width, "reason": 0}
     printer, statuses, added, skipped = Printer(output_format, widths), Counter[str](), set(), []
+    doubts = 0
     for outcome in outcomes:
         record = outcome.to_dict()
         plain = {key: value for key, value in record.items() if key != "box"}
@@ -190,12 +199,15 @@ def _report(
         statuses[outcome.status] += 1
         if outcome.status in ("enrolled", "new"):
             added.add(outcome.person)
+            doubts += bool(outcome.reason)
         elif not outcome.ok:
             skipped.append(outcome)
 
     say(summary(len(entries), statuses, other_files))
     verb = "Dry run: nothing was stored. Would add" if dry_run else "Added"
     say(f"{verb} photos of {counted(len(added), 'person', 'people')}.")
+    if doubts:
+        say(f"Of those, {counted(doubts, 'photo')} should be looked at: the results say why.")
     for outcome in skipped[:_MOST_SKIPPED_LISTED]:
         say(f"Skipped {outcome.path or outcome.person}: {outcome.reason}")
     if len(skipped) > _MOST_SKIPPED_LISTED:

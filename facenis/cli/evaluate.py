@@ -64,8 +64,10 @@ def evaluate(
                     protocol, pipeline, false_match_rate=rate, workers=crew, progress=progress
                 )
             )
-        if pipeline.calibration is None:
-            say(f"{pipeline.name} has no calibration, so it names nobody: compare rank-1 and FNIR.")
+        if runs[-1].policy.calibration is None:
+            say(
+                f"{pipeline.name} has too few people to calibrate on, so it names nobody: compare rank-1 and FNIR."
+            )
     _print_summaries(output_format, [s for run in runs for s in evaluation.summarize(run)])
     if report:
         evaluation.write_report(runs, report)
@@ -108,7 +110,7 @@ def calibrate(
     workers: options.Workers = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
-    """Refit the thresholds to this gallery. A rate given here becomes the gallery's own."""
+    """Fit a new pipeline to this gallery, or tighten a bundled one. A rate given here becomes the gallery's own."""
     with open_gallery(gallery, pipeline) as people, progress_bar("Calibrating") as progress:
         if reset:
             people.reset_calibration()
@@ -132,6 +134,8 @@ def calibrate(
             f"Too few photos to support a rate of {100 * report.false_match_rate:g}%: that takes "
             f"{report.faces_needed} faces, and there are {report.faces}. --strangers adds photos."
         )
-        guess = "A cautious fit is stored, which may turn enrolled people away; --reset undoes it."
-        say(guess if report.stored else "The calibration stays as it was.")
+    if not report.stored:
+        say(
+            "Strangers score no higher here than the calibration allows for, so it stays as it was."
+        )
     raise typer.Exit(1 if report.unreadable else 0)

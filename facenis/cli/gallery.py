@@ -125,7 +125,7 @@ def rebuild(
             say(f"Dry run: would rebuild {counted(people.info().samples, 'sample')} with {name}.")
             return
         if pipeline and people.info().own_calibration:
-            confirm("Another pipeline loses the gallery's own calibration. Rebuild?", yes)
+            confirm("Other scoring stages lose the gallery's own calibration. Rebuild?", yes)
         with progress_bar("Rebuilding") as progress:
             people.rebuild(pipeline, workers=workers, progress=progress)
         now = people.info()

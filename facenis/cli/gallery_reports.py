@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from facenis.cli import options
+from facenis.cli.models import advise_fused
 from facenis.cli.options import Format, check_picture, open_gallery
 from facenis.cli.output import Printer, counted, print_records, progress_bar, say
 
@@ -29,6 +30,7 @@ def info(
     """Where the gallery is, its pipeline and its size."""
     with open_gallery(gallery) as people:
         record = asdict(people.info())
+        advise_fused(people)
     if output_format is Format.table:
         rows = [{"setting": key.replace("_", " "), "value": value} for key, value in record.items()]
         print_records(output_format, rows)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from facenis.cli import options
+from facenis.cli.models import advise_fused
 from facenis.cli.options import Format, check_picture, chosen_workers, face_choice, open_gallery
 from facenis.cli.output import progress_bar, say
 from facenis.cli.results import ResultPrinter, summary
@@ -47,6 +48,8 @@ def identify(
         chosen_workers(workers, scheduler) as crew,
         progress_bar("Identifying") as progress,
     ):
+        if pipeline is None:
+            advise_fused(people)
         copier = Copier(annotate=annotate, sort_into=copy_to)
         photos = list(finder.find(paths))
         printer = ResultPrinter(output_format, top, max(map(len, photos), default=0))

@@ -1,7 +1,8 @@
 """models and plugins: what pipelines are made of."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +10,13 @@ from facenis.cli import options
 from facenis.cli.options import Format
 from facenis.cli.output import print_records, say
 from facenis.core import bundled
-from facenis.core.errors import PipelineError
+from facenis.core.errors import ModelError, PipelineError
 from facenis.models import install
+
+if TYPE_CHECKING:
+    from facenis.api import Gallery
+
+TO_FUSED = "`facenis gallery rebuild --pipeline fused` converts a gallery."
 
 
 def plugins(output_format: options.FormatOption = Format.table) -> None:
@@ -42,7 +48,14 @@ def plugins(output_format: options.FormatOption = Format.table) -> None:
 
 def list_models(output_format: options.FormatOption = Format.table) -> None:
     """Which models there are, and where."""
-    shipped = [bundled.DETECTOR, bundled.LANDMARKS, bundled.CANONICAL, bundled.CROWD]
+    shipped = [
+        bundled.DETECTOR,
+        bundled.LANDMARKS,
+        bundled.OCCLUSION,
+        bundled.CANONICAL,
+        bundled.SFACE_SPACE,
+        bundled.CROWD,
+    ]
     records = [
         {
             "model": path.stem,
@@ -50,7 +63,7 @@ def list_models(output_format: options.FormatOption = Format.table) -> None:
             "installed": path.is_file(),
             "path": str(path),
         }
-        for path in [*shipped, install.model_path()]
+        for path in [*shipped, *(model.path for model in install.PUBLISHED)]
     ]
     print_records(output_format, records)
 
@@ -58,14 +71,44 @@ def list_models(output_format: options.FormatOption = Format.table) -> None:
 def install_models(
     source: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FOLDER", help=f"Take {install.WEIGHTS}[.bz2] from here."),
+        typer.Option(
+            "--from", metavar="FOLDER", help="Take the files, under their maker's names, from here."
+        ),
     ] = None,
     url: Annotated[
-        str, typer.Option(metavar="URL", show_default=False, help="Download from this mirror.")
-    ] = install.URL,
+        str | None, typer.Option(metavar="URL", help="Download them from this folder of a mirror.")
+    ] = None,
+    resnet: Annotated[
+        bool,
+        typer.Option("--resnet", help="Get dlib's network (22 MB) instead, for the resnet stage."),
+    ] = False,
 ) -> None:
-    """Download dlib's face model (22 MB, public domain) from its maker, and check its digest."""
-    if source is None:
-        say(f"Downloading {url}")
-    say(f"Installed {install.install_models(source, url=url)}")
-    say("New galleries now use `fused`; `facenis gallery rebuild --pipeline fused` converts one.")
+    """Download YuNet and SFace (11 MB; MIT and Apache-2.0) from their maker, and check them."""
+    for model in () if source else (install.RESNET,) if resnet else install.FOR_FUSED:
+        say(f"Downloading {model.download_name}")
+    folder = install.install_models(source, url=url, resnet=resnet)
+    installed = ", ".join(model.name for model in install.PUBLISHED if model.path.is_file())
+    say(f"Installed in {folder}: {installed}.")
+    if install.has_fused_models():
+        say(f"New galleries now use `fused`. {TO_FUSED}")
+    elif not resnet:
+        missing = " and ".join(m.file_name for m in install.FOR_FUSED if not m.path.is_file())
+        say(f"`fused` still needs {missing}.")
+
+
+def offer_models() -> None:
+    """Before a gallery is created with the default pipeline: at a terminal, ask to download."""
+    if install.has_fused_models() or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return
+    say("Without YuNet and SFace, facenis misses many people, even those who face the camera.")
+    if typer.confirm("Download them now from huggingface.co (11 MB)?", default=True, err=True):
+        try:
+            say(f"Installed in {install.install_models()}.")
+        except ModelError as error:
+            say(f"Going on without them: {error}.")
+
+
+def advise_fused(people: "Gallery") -> None:
+    """Tell the owner of a `nis` gallery, which may have been made before the models came."""
+    if install.has_fused_models() and people.pipeline_name == "nis":
+        say(f"This gallery uses `nis`, and `fused` would recognise far more people. {TO_FUSED}")

@@ -48,7 +48,7 @@ PipelineName = Annotated[
         "--pipeline",
         metavar="NAME|FILE",
         help="paper, nis, fused or a TOML file. A gallery keeps the one that it is created with: "
-        "by default fused if the deep model is installed, or else nis.",
+        "by default fused if its models are installed, or else nis.",
     ),
 ]
 Cropped = Annotated[bool, typer.Option("--cropped", help="Each image is already a face.")]

@@ -10,6 +10,7 @@ import typer
 
 from facenis.cli import options
 from facenis.cli.enroll import announce_creation
+from facenis.cli.models import offer_models
 from facenis.cli.options import open_gallery
 from facenis.cli.output import counted, say
 from facenis.core.errors import InputError, SinkError, missing_extra
@@ -38,10 +39,14 @@ def serve(
     except ImportError:
         raise InputError(missing_extra("serve", "serve")) from None
 
+    from facenis.gallery.store import is_vacant
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     chosen = os.environ.get("FACENIS_TOKEN", "").strip()
     token = check_token(chosen) if chosen else new_token()
     door = read_config(config) if config else Config()
+    if pipeline is None and is_vacant(gallery):
+        offer_models()
     with (
         closing(Listener(host, port)) as listener,
         open_gallery(gallery, pipeline, create=True) as people,

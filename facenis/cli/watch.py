@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facenis.cli import options
+from facenis.cli.models import advise_fused
 from facenis.cli.options import Format, open_gallery
 from facenis.cli.output import Printer, counted, say
 from facenis.cli.results import box_cells
@@ -83,6 +84,8 @@ def watch(
     # So that a service manager's stop finishes the annotated video.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_gallery(gallery, pipeline) as people, suppress(KeyboardInterrupt):
+        if pipeline is None:
+            advise_fused(people)
         visits = people.watch(
             source,
             camera=camera,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import cv2
@@ -14,15 +13,19 @@ from facenis.core.errors import InputError, PhotoError
 from facenis.faces.detections import FaceChoice
 from facenis.faces.face import Face
 from facenis.faces.geometry import FRAME_LANDMARKS, FRAME_SIZE
+from facenis.faces.occlusion import find_occlusion, inpainted, widened
 from facenis.io.photos import PhotoSource, grey_levels, levels, load_photo
 from facenis.models import canonical
 from facenis.models.canonical import CanonicalModel
+from facenis.nis.local import blur
 from facenis.pipeline.pipeline import Pipeline
 from facenis.pipeline.query import NO_FACE, Query
-from facenis.stages.correct import CanonicalCorrector
+from facenis.stages.protocols import CanonicalCorrector
 
 _SHAPE = canonical.SIZE[::-1]
 _PERSON_DIMENSIONS = 8
+_SURELY_A_SHADOW = 0.6
+_SPECK = 0.1  # the share of its neighbourhood under which a finding is dropped
 # By method: for a person's own eigenspace, and for the canonical one, which fits nobody closely.
 _THRESHOLDS = {"robust": (0.2, 0.5), "paper": (0.4, 0.5)}
 
@@ -66,9 +69,31 @@ def correct(
     pipeline: Pipeline | None = None,
     like: Sequence[Face] = (),
 ) -> Restoration:
-    """Correct a photo's face against the canonical eigenface, or against the faces it is `like`.
+    """Remove text, spectacles, cast shadows, glare and other occluders from a photo's face.
 
-    The result is the aligned face, or for a `cropped` one, the image at its own size.
+    Parameters
+    ----------
+    photo
+        A path, a file's bytes, a PIL image, or a grey or RGB array.
+    cropped
+        Whether the image is already a face.
+    face
+        Which of several: "center", "largest", or its number from the left, from 1.
+    method
+        The algorithm and its options.
+    pipeline
+        What finds the face, and whose canonical eigenface is used. By default `nis`.
+    like
+        Other faces of the same person, which make a closer eigenspace than the canonical one.
+
+    Returns
+    -------
+    The aligned face before and after, or for a `cropped` one, the image at its own size.
+
+    Raises
+    ------
+    PhotoError
+        If the photo cannot be read, or has no face or several.
     """
     method, pipeline = method or Method(), pipeline or Pipeline("nis")
     if cropped:
@@ -88,11 +113,20 @@ def correct(
         )
     threshold = method.threshold or _THRESHOLDS[method.name][not like]
     small = cv2.resize(grey_levels(original), canonical.SIZE, interpolation=cv2.INTER_AREA)
-    run = partial(nis.correct_robustly, shape=_SHAPE) if method.name == "robust" else nis.correct
-    correction = run(
-        small.ravel(), space, threshold=threshold, max_iterations=method.max_iterations
-    )
-    image, noise = _patched(original, small, correction)
+    if method.name == "robust":
+        correction = nis.correct_robustly(
+            small.ravel(),
+            space,
+            shape=_SHAPE,
+            threshold=threshold,
+            max_iterations=method.max_iterations,
+            known_noise=_not_face(small).ravel(),
+        )
+    else:
+        correction = nis.correct(
+            small.ravel(), space, threshold=threshold, max_iterations=method.max_iterations
+        )
+    image, noise = _patched(original, correction, space)
     steps, converged = int(correction.iterations), bool(correction.converged)
     return Restoration(original, image, noise, space.dimensions, steps, converged)
 
@@ -127,19 +161,30 @@ def individual_eigenspace(
     return nis.Eigenspace.fit(np.vstack([own.mean + steps, own.mean - steps]))
 
 
-def _patched(original: Array, small: Floats, correction: nis.Correction) -> tuple[Array, Mask]:
-    """Put the corrected luminance into the original's noisy pixels, and touch no other."""
-    sound = ~correction.noise if not correction.noise.all() else correction.noise
-    gain = small.ravel()[sound].sum() / max(correction.images[sound].sum(), 1e-12)
-    size = original.shape[1], original.shape[0]
-    luminance = cv2.resize((gain * correction.images).reshape(_SHAPE), size)
-    noise = cv2.resize(correction.noise.reshape(_SHAPE).astype(np.float32), size) > 0.3
-    patch = luminance[noise]
-    if original.ndim == 3:
-        # An occluder's hue is not the face's, so use that of the sound skin.
-        colours = cv2.resize(levels(original), canonical.SIZE, interpolation=cv2.INTER_AREA)
-        totals = colours.reshape(-1, 3)[sound].sum(axis=0) + 1e-6
-        patch = patch[:, None] * totals / (small.ravel()[sound].sum() + 1e-6)
+def _not_face(small: Floats) -> Mask:
+    """What matching also leaves out: marks, covers and cast shadows, but not stray specks."""
+    occlusion = find_occlusion(small)
+    found = occlusion.covered | (occlusion.shadow > _SURELY_A_SHADOW)
+    return widened(found & (blur(found.astype(np.float32), 2.0) > _SPECK))
+
+
+def _patched(
+    original: Array, correction: nis.Correction, space: nis.Eigenspace
+) -> tuple[Array, Mask]:
+    """Put the corrected face into the original's noisy pixels, and touch no other.
+
+    The patch takes its brightness and hue from the sound skin around it, so it leaves no seam.
+    """
+    size, noisy = (original.shape[1], original.shape[0]), correction.noise.reshape(_SHAPE)
+    noise = cv2.resize(noisy.astype(np.float32), size) > 0.3
+    floor = 0.1 / noisy.size  # keeps ratios finite in the dark
+    # The projection stands in for the sound pixels too, to compare them with.
+    model = np.where(noisy.ravel(), correction.images, space.reconstruct(correction.images))
+    model = cv2.resize(model.clip(0).reshape(_SHAPE) + floor, size)
+    model = model[..., None] if original.ndim == 3 else model
+    ratios = levels(original) / model
+    gains = ratios.mean(axis=(0, 1)) if noise.all() else inpainted(ratios, noise)
     image = original.copy()
-    image[noise] = (patch.clip(0, 255) * (np.iinfo(original.dtype).max / 255)).round()
+    patch = (model * gains)[noise].clip(0, 255)
+    image[noise] = (patch * (np.iinfo(original.dtype).max / 255)).round()
     return image, noise

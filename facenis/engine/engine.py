@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from facenis.core.errors import RebuiltError
 from facenis.engine.rebuild import rebuild, redraw, settings_for, stored_pipeline
+from facenis.engine.session import recipe_of
 from facenis.engine.snapshot import Snapshot, check_fingerprint, take_snapshot
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Writer
@@ -32,7 +33,7 @@ class Engine:
                 # Asked again, since another process may have got the lock first.
                 now = writer.settings()
                 is_due = now.fingerprint != self._pipeline.fingerprint
-                if is_due and now.pipeline_stages == self._pipeline.recipe.stages:
+                if is_due and recipe_of(now).stages == self._pipeline.recipe.stages:
                     _log.warning("The models have changed: rebuilding templates from the crops.")
                     rebuild(writer, self._pipeline)
         self._lock = threading.Lock()

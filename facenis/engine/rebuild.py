@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from facenis.core.errors import GalleryError
 from facenis.engine import serialization
+from facenis.engine.session import recipe_of
+from facenis.faces.face import Face
 from facenis.faces.features import Features
 from facenis.gallery.records import Person, Sample, Settings
 from facenis.gallery.transactions import Reader, Writer
@@ -13,7 +15,6 @@ from facenis.index import codes
 from facenis.models.canonical import SIZE
 from facenis.parallel.threads import Progress, ordered_map, reporting
 from facenis.pipeline.pipeline import Pipeline
-from facenis.pipeline.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 
@@ -24,9 +25,7 @@ def settings_for(pipeline: Pipeline) -> Settings:
 
 
 def stored_pipeline(reader: Reader) -> Pipeline:
-    settings = reader.settings()
-    recipe = Recipe(settings.pipeline_name, settings.pipeline_stages)
-    return Pipeline(recipe, stored_files=reader.model_files())
+    return Pipeline(recipe_of(reader.settings()), stored_files=reader.model_files())
 
 
 def refit(
@@ -36,7 +35,7 @@ def refit(
     features = features or _features(writer, person_id)
     writer.set_template(person_id, serialization.pack_template(pipeline.register(features)))
     if pipeline.can_shortlist:
-        writer.set_sketch(person_id, codes.draw(features))
+        writer.set_sketch(person_id, codes.encode(features))
 
 
 def redraw(writer: Writer, pipeline: Pipeline) -> None:
@@ -44,7 +43,7 @@ def redraw(writer: Writer, pipeline: Pipeline) -> None:
     writer.remove_sketches()
     if pipeline.can_shortlist:
         for person in writer.people():
-            writer.set_sketch(person.id, codes.draw(_readable(writer, person.id)))
+            writer.set_sketch(person.id, codes.encode(_readable(writer, person.id)))
     writer.change_settings(sketcher=settings_for(pipeline).sketcher)
 
 
@@ -60,7 +59,9 @@ def rebuild(
     def redo(job: tuple[Person, list[Sample]]) -> tuple[int, list[Sample]]:
         person, samples = job
         try:
-            return person.id, [_redone(sample, pipeline) for sample in samples]
+            return person.id, [
+                redescribed(s, serialization.unpack_face(s), pipeline) for s in samples
+            ]
         except GalleryError as error:
             raise GalleryError(
                 f"cannot rebuild {person.name}, since {error}; `facenis gallery remove` erases it"
@@ -77,7 +78,7 @@ def rebuild(
         refit(writer, pipeline, person_id)
 
     before, after = writer.settings(), settings_for(pipeline)
-    if before.calibration and before.fingerprint != after.fingerprint:
+    if before.calibration and before.calibration.get("key") != pipeline.scoring_fingerprint:
         _log.warning("The gallery's own calibration no longer applies: run `facenis calibrate`.")
         writer.change_settings(calibration=None)
     writer.change_settings(
@@ -100,12 +101,16 @@ def _readable(reader: Reader, person_id: int) -> Sequence[Features]:
     except GalleryError:
         template = serialization.unpack_template(reader.template(person_id) or b"")
         mean = template.eigenspace.mean.reshape(SIZE[::-1])
-        return [Features(mean, template.embedding, template.worst_conditions)]
+        return [Features(mean, template.embedding, template.quality)]
 
 
-def _redone(sample: Sample, pipeline: Pipeline) -> Sample:
-    face = pipeline.realign(serialization.unpack_face(sample))
-    features = serialization.pack_features(pipeline.describe(face, to_enrol=True))
+def redescribed(sample: Sample, face: Face, pipeline: Pipeline) -> Sample:
+    """The sample with its face, which is its own crop, placed and described anew."""
+    face = pipeline.realign(face)
+    features = pipeline.describe(face, to_enrol=True)
     return replace(
-        sample, placement=face.placement.tolist(), visible=face.visible, features=features
+        sample,
+        placement=face.placement.tolist(),
+        visible=1 - features.quality.hidden,
+        features=serialization.pack_features(features),
     )

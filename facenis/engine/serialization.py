@@ -12,6 +12,7 @@ from facenis.core.arrays import Array
 from facenis.core.errors import GalleryError
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template
+from facenis.faces.quality import Quality
 from facenis.gallery.records import Sample
 from facenis.nis import Eigenspace
 
@@ -29,7 +30,7 @@ def pack_sample(face: Face, features: Features) -> Sample:
         crop=cv2.imencode(".png", pixels, _QUICK_PNG)[1].tobytes(),
         crop_digest=pixel_digest(face.crop),
         cropped=face.cropped,
-        visible=face.visible,
+        visible=1 - features.quality.hidden,
         placement=face.placement.tolist(),
         features=pack_features(features),
     )
@@ -53,22 +54,25 @@ def pixel_digest(pixels: Array) -> str:
 
 
 def pack_features(features: Features) -> bytes:
-    return _pack(features.corrected, features.embedding, features.conditions)
+    return _pack(features.corrected, features.embedding, np.array(features.quality))
 
 
 def unpack_features(content: bytes) -> Features:
-    return Features(*_unpack(content, 3))
+    corrected, embedding, quality = _unpack(content, 3)
+    return Features(corrected, embedding, Quality(*quality.tolist()))
 
 
 def pack_template(template: Template) -> bytes:
     space = template.eigenspace
-    rest = template.embedding, np.array(template.photos), template.worst_conditions
+    rest = template.embedding, np.array(template.photos), np.array(template.quality)
     return _pack(space.mean, space.basis, space.variances, *rest)
 
 
 def unpack_template(content: bytes) -> Template:
-    mean, basis, variances, embedding, photos, worst_conditions = _unpack(content, 6)
-    return Template(Eigenspace(mean, basis, variances), embedding, int(photos), worst_conditions)
+    mean, basis, variances, embedding, photos, quality = _unpack(content, 6)
+    return Template(
+        Eigenspace(mean, basis, variances), embedding, int(photos), Quality(*quality.tolist())
+    )
 
 
 def _pack(*arrays: Array) -> bytes:

@@ -10,12 +10,16 @@ from facenis.core.errors import GalleryError
 from facenis.gallery.location import Location
 from facenis.gallery.records import Settings
 from facenis.gallery.store import Store
-from facenis.pipeline.recipe import PRESETS, read_recipe
+from facenis.pipeline.recipe import PRESETS, Recipe, read_recipe, stored_recipe
 
 if TYPE_CHECKING:
     from facenis.engine.engine import Engine
     from facenis.gallery.transactions import Reader
     from facenis.pipeline.pipeline import Pipeline
+
+
+def recipe_of(settings: Settings) -> Recipe:
+    return stored_recipe(settings.pipeline_name, settings.pipeline_stages)
 
 
 class Session:
@@ -46,7 +50,7 @@ class Session:
         """The one given at opening, unless the gallery has been rebuilt with another since."""
         from facenis.engine.rebuild import stored_pipeline
 
-        if self._pipeline and self._pipeline.recipe.stages == reader.settings().pipeline_stages:
+        if self._pipeline and self._pipeline.recipe.stages == recipe_of(reader.settings()).stages:
             return self._pipeline
         return stored_pipeline(reader)
 
@@ -77,7 +81,7 @@ class Session:
         # A preset is compared unbuilt, so that the answer does not depend on installed models.
         is_preset = isinstance(self._wanted, str) and self._wanted in PRESETS
         wanted = read_recipe(str(self._wanted)) if is_preset else self._built().recipe
-        if wanted.stages != settings.pipeline_stages:
+        if wanted.stages != recipe_of(settings).stages:
             raise GalleryError(
                 f"{self.store.database} uses the pipeline {settings.pipeline_name}, and its "
                 f"templates cannot be compared with those of this {wanted.name}; to change over, "

@@ -2,12 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from weakref import WeakValueDictionary
 
+import numpy as np
+
+from facenis.core.arrays import Floats
 from facenis.core.errors import RebuiltError
 from facenis.engine import serialization
 from facenis.faces.features import Features, Template
@@ -16,7 +20,8 @@ from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader
 from facenis.index.shortlist import Block, Ranking
 from facenis.pipeline.pipeline import Pipeline
-from facenis.scoring.calibration import Calibration
+from facenis.scoring.calibration import Calibration, calibration_for
+from facenis.scoring.comparisons import Comparisons
 from facenis.scoring.decision import Decision, Policy
 
 EVERYONE_UP_TO = 400
@@ -24,6 +29,7 @@ EVERYONE_UP_TO = 400
 
 _BEYOND_DOUBT = 1.0  # above the threshold
 _RECENT_TEMPLATES = 400
+_COHORT_SIZE = 32
 
 
 class TemplateCache:
@@ -68,28 +74,69 @@ class Snapshot:
         return self.enrolled - len(self.expired)
 
     def policy(self, false_match_rate: float | None = None) -> Policy:
-        own = self.settings.calibration
-        calibration = Calibration.from_dict(own) if own else self.pipeline.calibration
         if false_match_rate is None:
             false_match_rate = self.settings.rate_in_force
-        return Policy(calibration, false_match_rate)
+        return Policy(self._calibration, false_match_rate)
 
     def search(self, face: Features, policy: Policy, top: int = 1) -> Decision:
         """Decide who the face is, and list at least `top` candidates."""
-
-        def among(people: dict[Person, Template]) -> Decision:
-            templates = {p.name: t for p, t in people.items() if not p.is_expired(self.day)}
-            return self.pipeline.search(face, templates, policy, people=self.size)
-
         if not self.is_shortlisted:
-            return among(self.everyone())
-        ranking = self.ranking(face, without=self.expired)
+            return self.decide(face, self.everyone(), policy, None)
+        ranking, cohort = self.ranking(face, without=self.expired), self.cohort(face)
         first = ranking.first(top)
-        decision = among(self.templates_of(first))
-        bar = policy.threshold(max(self.size, 1)) + _BEYOND_DOUBT
+        decision = self.decide(face, self.templates_of(first), policy, cohort)
+        bar = policy.threshold(self.size) + _BEYOND_DOUBT
         if decision.person and decision.candidates[0].score >= bar:
             return decision
-        return among(self.templates_of({*first, *ranking.further()}))
+        return self.decide(face, self.templates_of({*first, *ranking.further()}), policy, cohort)
+
+    def verify(self, face: Features, person: Person, policy: Policy) -> Decision:
+        """Decide whether the face is this person, at the threshold of a gallery of one."""
+        return self.decide(
+            face, self.templates_of([person.id]), policy, self.cohort(face), people=1
+        )
+
+    def decide(
+        self,
+        face: Features,
+        among: dict[Person, Template],
+        policy: Policy,
+        cohort: Comparisons | None,
+        *,
+        people: int | None = None,
+    ) -> Decision:
+        """With no `cohort`, those `among` are everyone, and so are their own."""
+        current = {p.name: t for p, t in among.items() if not p.is_expired(self.day)}
+        if not current:
+            return Decision("unknown", reason="nobody is enrolled")
+        pairs = self.pipeline.compare(face, list(current.values()))
+        scores = policy.scores(pairs, cohort or pairs)
+        return policy.decide(list(current), scores, face.quality, people=people or self.size)
+
+    def scores(self, face: Features, templates: Sequence[Template], policy: Policy) -> Floats:
+        """The face against any templates, on the scale of this gallery's searches."""
+        if not templates:
+            return np.empty(0)
+        return policy.scores(self.pipeline.compare(face, templates), self.cohort(face))
+
+    def cohort(self, face: Features) -> Comparisons:
+        """The face against a fair sample of the gallery, which shows how it scores with strangers."""
+        return self.pipeline.compare(face, self._cohort)
+
+    @cached_property
+    def _cohort(self) -> list[Template]:
+        if self._blocks:
+            numbers = np.concatenate([block.people for block in self._blocks.values()])
+        else:
+            numbers = np.array([person.id for person in self.everyone()], np.uint32)
+        # Multiplying by a large odd number shuffles, and alike each time, so few are read anew.
+        chosen = numbers[np.argsort(numbers * np.uint32(2654435761))[:_COHORT_SIZE]]
+        return list(self.templates_of(chosen.tolist()).values())
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
+        own = calibration_for(self.pipeline.scoring_fingerprint, [self.settings.calibration])
+        return own or self.pipeline.calibration
 
     @property
     def is_shortlisted(self) -> bool:

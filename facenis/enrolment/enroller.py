@@ -9,6 +9,7 @@ from facenis.core.errors import InputError, PhotoError
 from facenis.core.names import clean_name, folded, name_key
 from facenis.core.results import Enrolment, EnrolmentStatus
 from facenis.engine import serialization
+from facenis.engine.calibrating import calibrate_if_needed
 from facenis.engine.engine import Engine
 from facenis.engine.rebuild import refit
 from facenis.enrolment import guards
@@ -38,6 +39,10 @@ class _Reading:
     def ended(self, status: EnrolmentStatus, reason: str) -> "_Reading":
         return _Reading(self.entry, replace(self.outcome, status=status, reason=reason))
 
+    def noted(self, *notes: str | None) -> "_Reading":
+        reason = "; ".join(filter(None, notes)) or None
+        return replace(self, outcome=replace(self.outcome, reason=reason))
+
 
 class Enroller:
     def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
@@ -61,6 +66,8 @@ class Enroller:
                     committed += count
                     yield from self._commit(waiting)
         yield from self._commit(waiting)
+        if not self._dry_run:
+            calibrate_if_needed(self._engine)
 
     def _read(self, workers: Workers, entry: Entry) -> _Reading:
         if entry.problem:
@@ -133,42 +140,54 @@ class Enroller:
         )
         gallery = self._engine.snapshot()
 
-        def objection(features: Features) -> str | None:
+        def screening(sample: Sample, features: Features) -> guards.Screening:
             if person and not _goes_by(person, entry):
-                return f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
+                return guards.Screening(
+                    f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
+                )
+            if holder := self._other_holder(sample, name):
+                return guards.Screening(f"this very photo is already enrolled as {holder}")
             # The expired count too, or they could come back under another name.
             near = gallery.shortlist(features, guards.PEOPLE_COMPARED)
             others = {p.name: template for p, template in near.items()}
             others |= self._newcomers.shortlist(features, guards.PEOPLE_COMPARED)
             others.pop(name, None)
             people = gallery.enrolled + len(self._newcomers) - bool(person)
-            return guards.misnamed(gallery, name, features, own, others, people, self._samples_of)
+            return guards.screen(gallery, name, features, own, others, people)
 
+        expired = person and person.is_expired(gallery.day)
+        expiry = (
+            f"{name} expired on {person.expires_on}, and will not be matched"
+            if person and expired
+            else None
+        )
         screened = []
         for reading in batch:
             if (sample := reading.sample) and (features := reading.features):
                 if sample.crop_digest in known:
-                    reading = reading.ended("duplicate", _DUPLICATE)
-                elif not self._force and (why := objection(features)):
-                    reading = reading.ended("refused", guards.forceable(why))
+                    screened.append(reading.ended("duplicate", _DUPLICATE))
+                    continue
+                objection, doubt = (
+                    guards.Screening() if self._force else screening(sample, features)
+                )
+                if objection:
+                    reading = reading.ended("refused", guards.forceable(objection))
                 else:
+                    reading = reading.noted(doubt, expiry)
                     known.add(sample.crop_digest)
+                    self._newcomers.holders |= dict.fromkeys(sample.digests, name)
                     own.append(features)
             screened.append(reading)
         if any(reading.sample for reading in screened):
             self._newcomers.add(name, own)
         return _under(name, screened)
 
-    def _samples_of(self, name: str) -> list[Features]:
-        if unstored := self._newcomers.samples_of(name):
-            return unstored
+    def _other_holder(self, sample: Sample, name: str) -> str | None:
+        """Anyone else who has this file, or the same pixels from another."""
         with self._engine.store.reading() as reader:
-            person = reader.find(name)
-            return (
-                list(map(serialization.unpack_features, reader.features(person.id)))
-                if person
-                else []
-            )
+            holders = reader.holders(sample.digests)
+        pending = [self._newcomers.holders.get(digest) for digest in sample.digests]
+        return next((holder for holder in (*holders, *pending) if holder not in (None, name)), None)
 
 
 def _set_expiry(writer: Writer, batch: list[_Reading]) -> None:

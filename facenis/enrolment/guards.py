@@ -1,76 +1,94 @@
-"""Reasons not to enrol a face. Each must be clear, since honest photos in hard light score low."""
+"""Reasons not to enrol a face, and to doubt one that is enrolled all the same."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template
-from facenis.scoring.comparisons import UNEVEN, is_clear
-from facenis.scoring.decision import LEAST_VISIBLE
+from facenis.faces.quality import Fault, Quality
 
 SAMPLES_COMPARED = 16
 PEOPLE_COMPARED = 10
 """Only a clear likeness counts here, and that is never far down a shortlist."""
 
-_CLEARLY_ABOVE_THRESHOLD = 2.5
-_CLEARLY_A_STRANGER = -0.3  # lower than most look-alike strangers score
+_ABOVE_THRESHOLD = 0.5  # so that a large import refuses next to no honest newcomer
+_A_STRANGERS_SCORE = 2.0  # 99 strangers in 100 stay under it, and few clear photos of one person
+# Hard light is what facenis is for, so it is no reason to refuse a photo.
+_NOTHING_TO_GO_BY = (Fault.SMALL, Fault.BLURRED, Fault.BLOWN, Fault.NOISY, Fault.HIDDEN)
+
+
+class Screening(NamedTuple):
+    objection: str | None = None
+    """Why the face is refused."""
+    doubt: str | None = None
+    """Why it deserves a look, although it is accepted."""
 
 
 def forceable(objection: str) -> str:
     return f"{objection}; --force enrols it anyway"
 
 
-def unusable(face: Face) -> str | None:
-    # The aligner knows one framing, and a cropped face may have another: trust the user there.
-    if not face.cropped and face.visible < LEAST_VISIBLE:
-        return "too little of the face is visible"
-    return "the image is blank" if np.ptp(face.aligned((21, 24))) < 0.1 else None
+def unusable(face: Face, quality: Quality) -> str | None:
+    """Why a face would add nothing to anyone's photos."""
+    if np.ptp(face.aligned((21, 24))) < 0.1:
+        return "the image is blank"
+    # A cropped face may have a framing and a size of the user's own choosing: trust them there.
+    faults = set() if face.cropped else {Fault.SMALL, Fault.HIDDEN}
+    return next((fault.value for fault in quality.faults if fault in faults), None)
 
 
-def misnamed(
+def screen(
     gallery: Snapshot,
     name: str,
     new: Features,
     own: Sequence[Features],
     others: Mapping[str, Template],
     people: int,
-    samples_of: Callable[[str], Sequence[Features]],
-) -> str | None:
-    """Why a face cannot be the person `name`, who has the samples `own`, among `people`.
+) -> Screening:
+    """Judge a face offered for `name`, who has the samples `own`, among so many other `people`.
 
     `others` are those of them who are most like the face.
     """
-    policy = gallery.policy()
+    if not (own or new.quality.cropped):
+        for fault in new.quality.faults:
+            if fault in _NOTHING_TO_GO_BY:
+                return Screening(f"{fault.value} to recognise anyone by")
+    policy, own = gallery.policy(), own[-SAMPLES_COMPARED:]
     if policy.calibration is None:
-        return None
-    own = own[-SAMPLES_COMPARED:]
-    own_score = score_against(gallery, new, own)
-    search = gallery.pipeline.search(new, others, policy, people=people)
-    bar = max((search.threshold or np.inf) + _CLEARLY_ABOVE_THRESHOLD, own_score)
-    if search.candidates and (best := search.candidates[0]).score > bar:
-        # Two faces in the same hard light are alike in its shadows, so that proves nothing.
-        is_even = new.conditions[UNEVEN] == 0
-        proofs = [s for s in samples_of(best.person) if is_even or s.conditions[UNEVEN] == 0]
-        if score_against(gallery, new, proofs) > bar:
-            return f"this face is already enrolled as {best.person} (score {best.score:z.1f})"
+        unchecked = f"it cannot be checked against the other photos of {name} without a calibration"
+        return Screening(doubt=unchecked if own else None)
+    templates = [*others.values(), *([gallery.pipeline.register(own)] if own else [])]
+    scores = gallery.scores(new, templates, policy)
+    own_score = float(scores[-1]) if own else -np.inf
+    rival, score = max(
+        zip(others, scores, strict=False), key=lambda pair: pair[1], default=("", -np.inf)
+    )
+    if score > max(policy.threshold(people) + _ABOVE_THRESHOLD, own_score):
+        return Screening(f"this face is already enrolled as {rival} (score {score:z.1f})")
     if is_clearly_another(gallery, new, own, own_score):
-        return f"this face is nothing like the other photos of {name} (score {own_score:z.1f})"
-    return None
-
-
-def score_against(gallery: Snapshot, new: Features, own: Sequence[Features]) -> float:
-    if not own:
-        return -np.inf
-    measurements = gallery.pipeline.measure(new, [gallery.pipeline.register(own)])
-    return float(gallery.policy().scores(measurements)[0])
+        return Screening(
+            f"this face is nothing like the other photos of {name} (score {own_score:z.1f})"
+        )
+    if own and own_score < policy.threshold(1):
+        return Screening(
+            doubt=f"it matches none of the other photos of {name}: check that it is them"
+        )
+    return Screening()
 
 
 def is_clearly_another(
     gallery: Snapshot, new: Features, own: Sequence[Features], score: float
 ) -> bool:
-    # Only the network's low score means anything, and only between two clear photos: a turned
-    # head leaves NIS with a stranger's score.
-    can_tell = gallery.pipeline.embedder is not None and is_clear(new) and any(map(is_clear, own))
-    return can_tell and score < _CLEARLY_A_STRANGER
+    """Only a network's low score means anything: a turned head leaves NIS with a stranger's."""
+    can_tell = gallery.pipeline.embedders and _is_plain(new) and any(map(_is_plain, own))
+    return bool(can_tell and score < _A_STRANGERS_SCORE)
+
+
+def _is_plain(face: Features) -> bool:
+    """Seen well enough that a network seldom fails on it."""
+    quality = face.quality
+    worst = max(quality.uneven, quality.dark, quality.small, quality.hidden, quality.unaligned)
+    return worst < 0.3 and not quality.faults

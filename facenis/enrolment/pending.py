@@ -15,6 +15,8 @@ class Newcomers:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._people: dict[str, tuple[str, Template, list[Features]]] = {}
+        self.holders: dict[str, str] = {}
+        """Whose each photo is, by its digests."""
         self._sketched: list[str] = []
         self._blocks: dict[int, Block] = {}
         self._last_block: dict[int, codes.Sketch] = {}
@@ -29,7 +31,7 @@ class Newcomers:
             self._sketched.append(name_key(name))
             if block_of(number) not in self._blocks:
                 self._last_block = {}
-            self._last_block[number] = codes.draw(samples)
+            self._last_block[number] = codes.encode(samples)
             self._blocks[block_of(number)] = Block.unpack(pack_block(self._last_block))
 
     def spelling(self, name: str) -> str:

@@ -12,7 +12,7 @@ from facenis.faces.detections import too_many
 from facenis.gallery.records import Sample
 from facenis.io.photos import PhotoSource, path_given
 from facenis.pipeline.pipeline import Pipeline
-from facenis.pipeline.query import NO_FACE, Query
+from facenis.pipeline.query import Query
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,14 @@ class Seen:
 
 
 def read_face(query: Query, force: bool, pipeline: Pipeline, photo: PhotoSource) -> Seen:
-    detections = query.detections(pipeline, photo)
+    detections = query.subjects(pipeline, photo)
     if len(detections) != 1:
-        return Seen(objection=too_many(detections) if detections else NO_FACE)
+        return Seen(objection=too_many(detections) if detections else query.no_face)
     face, box = detections[0].face, detections[0].box
-    if not force and (objection := guards.unusable(face)):
+    features = pipeline.describe(face, to_enrol=True)
+    if not force and (objection := guards.unusable(face, features.quality)):
         return Seen(box, objection=guards.forceable(objection))
-    return Seen(box, serialization.pack_sample(face, pipeline.describe(face, to_enrol=True)))
+    return Seen(box, serialization.pack_sample(face, features))
 
 
 def source_digest(photo: PhotoSource, query: Query) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from facenis.core.arrays import Floats
 from facenis.core.errors import InputError, PhotoError
-from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE
+from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE, check_rate
 from facenis.core.results import Status
 from facenis.evaluation.protocol import Protocol, Shot, read_protocol
 from facenis.faces.face import Face
@@ -19,8 +19,9 @@ from facenis.io.photos import PhotoSource
 from facenis.parallel.threads import Progress, Workers, delegate, ordered_map, reporting
 from facenis.pipeline.pipeline import Pipeline, as_pipeline
 from facenis.pipeline.query import Query
-from facenis.scoring.comparisons import visible_share
+from facenis.scoring.calibration import Calibration
 from facenis.scoring.decision import Policy
+from facenis.scoring.fitting import FEWEST_PEOPLE_UNASKED, fit_calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,22 +65,51 @@ def evaluate(
     workers: Workers = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Enrol, then search for every probe. In a photo of several faces, the central one counts."""
+    """Enrol, then search for every probe. In a photo of several faces, the central one counts.
+
+    Parameters
+    ----------
+    protocol
+        A CSV of path, person and role; a folder of people; or a `Protocol`.
+    pipeline
+        A preset, a TOML file or a `Pipeline`. One with no bundled calibration is
+        calibrated on the enrolled photos, as `import` would, if there are enough people.
+    false_match_rate
+        The share of strangers that may be named.
+    workers
+        So many threads, or a `Cluster`. By default, every core.
+    progress
+        Called with the photos done, and their total.
+
+    Returns
+    -------
+    Each probe's outcome, for `facenis.evaluation.summarize`.
+
+    Raises
+    ------
+    InputError
+        The protocol is unsound, or nobody could be enrolled.
+    """
     plan = protocol if isinstance(protocol, Protocol) else read_protocol(protocol)
     runner = as_pipeline(pipeline)
-    policy = Policy(runner.calibration, false_match_rate)
+    check_rate(false_match_rate)
     described = ordered_map(
         partial(describe, runner, to_enrol=True, workers=workers), plan.enrolled, workers
     )
     total = len(plan.enrolled) + len(plan.probes)
-    templates, failures = register_all(runner, plan.enrolled, reporting(described, total, progress))
+    samples, failures = by_person(plan.enrolled, reporting(described, total, progress))
+    templates = {person: runner.register(own) for person, own in samples.items()}
+    policy = Policy(
+        runner.calibration or _own_calibration(runner, samples, templates), false_match_rate
+    )
     people, members = list(templates), {shot.person for shot in plan.enrolled}
 
     def search(shot: Shot) -> Outcome:
         features = describe(runner, shot, workers=workers)
         if isinstance(features, Outcome):
             return replace(features, is_stranger=shot.person not in members)
-        scores = policy.scores(runner.measure(features, list(templates.values())))
+        pairs = runner.compare(features, list(templates.values()))
+        scores = policy.scores(pairs, pairs)
         return judge(shot, shot.person not in members, people, scores, features, policy)
 
     searches: Iterator[Outcome] = ordered_map(search, plan.probes, workers)
@@ -114,9 +144,10 @@ def _central_features(
     return pipeline.describe(face, to_enrol=to_enrol) if face else None
 
 
-def register_all(
-    pipeline: Pipeline, shots: Sequence[Shot], described: Iterable[Features | Outcome]
-) -> tuple[dict[str, Template], list[Outcome]]:
+def by_person(
+    shots: Sequence[Shot], described: Iterable[Features | Outcome]
+) -> tuple[dict[str, list[Features]], list[Outcome]]:
+    """Each person's features, and the outcomes of the photos that have none."""
     samples, failures = defaultdict(list), []
     for shot, features in zip(shots, described, strict=True):
         if isinstance(features, Outcome):
@@ -126,7 +157,19 @@ def register_all(
     if not samples:
         why = failures[0].reason or "no face was found; for cropped faces, use --cropped"
         raise InputError(f"nobody could be enrolled ({failures[0].shot.path}: {why})")
-    return {person: pipeline.register(own) for person, own in samples.items()}, failures
+    return samples, failures
+
+
+def _own_calibration(
+    pipeline: Pipeline, samples: dict[str, list[Features]], templates: dict[str, Template]
+) -> Calibration | None:
+    if len(templates) < FEWEST_PEOPLE_UNASKED:
+        return None
+    searches = [
+        pipeline.compare(own[0], [t for other, t in templates.items() if other != person])
+        for person, own in samples.items()
+    ]
+    return fit_calibration(searches, None, has_matcher=pipeline.matcher is not None)
 
 
 def judge(
@@ -137,7 +180,7 @@ def judge(
     features: Features,
     policy: Policy,
 ) -> Outcome:
-    decision = policy.decide(people, scores, visible=visible_share(features.conditions))
+    decision = policy.decide(people, scores, features.quality)
     rank = (
         int((scores >= scores[people.index(shot.person)]).sum()) if shot.person in people else None
     )

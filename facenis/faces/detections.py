@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from facenis.core.arrays import Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import InputError, PhotoError
 from facenis.faces.face import Face
@@ -14,10 +15,11 @@ FaceChoice: TypeAlias = Literal["center", "largest"] | int | None
 
 @dataclass(frozen=True, eq=False)
 class DetectedFace:
-    """A face, and its box in the upright photo."""
+    """A face, with its box and (5, 2) landmarks in the upright photo."""
 
     face: Face
     box: Box
+    landmarks: Floats
 
 
 def check_choice(choice: object) -> None:

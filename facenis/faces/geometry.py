@@ -19,6 +19,19 @@ FRAME_LANDMARKS = np.array([[15, 50], [55, 50], [110, 50], [150, 50], [82, 118]]
 MIRRORED_LANDMARKS = [3, 2, 1, 0, 4]
 """The order that landmarks take when the image is flipped."""
 
+ARCFACE_SIZE = (112, 112)
+"""The chip that ArcFace, SFace and most networks since were trained on."""
+
+ARCFACE_KEYPOINTS = np.array(
+    [[38.29, 51.7], [73.53, 51.5], [56.03, 71.74], [41.55, 92.37], [70.73, 92.2]]
+)
+"""In that chip: the eyes' centres, the tip of the nose, and the corners of the mouth."""
+
+MIRRORED_KEYPOINTS = [1, 0, 2, 4, 3]
+
+ARCFACE_LANDMARKS = np.array([[31.2, 52.6], [45.1, 53.1], [66.6, 53.1], [80.5, 52.6], [55.9, 79.4]])
+"""Where that leaves the frame's landmarks, in the median face of 300 snapshots."""
+
 # Where a face's box (brows to chin, cheek to cheek) lies in the frame.
 _BOX_CENTRE = np.array([82.5, 100.0])
 _BOX_SIDE = 230.0
@@ -95,3 +108,27 @@ def resample(
         borderMode=cv2.BORDER_REPLICATE,
     )
     return cv2.resize(chip, size, interpolation=cv2.INTER_AREA)
+
+
+def yaw_of(keypoints: Floats) -> float:
+    """How far the nose's tip lies to one side of the line from the eyes to the mouth.
+
+    It is in units of that line's length: about 0 from the front, and 0.5 in profile.
+    """
+    points = keypoints @ [1, 1j]
+    eyes, mouth = points[:2].mean(), points[3:].mean()
+    return float(abs(((points[2] - eyes) / (mouth - eyes + 1e-9)).imag))
+
+
+def arcface_placement(keypoints: Floats) -> Floats:
+    """The transform from the ArcFace chip to the image that has these keypoints.
+
+    The error is least in the chip, as it was when the networks were trained. Fitted the other way
+    round, a profile, whose keypoints lie close together, would come out too large.
+    """
+    return invert(similarity(keypoints, ARCFACE_KEYPOINTS))
+
+
+def landmarks_from(keypoints: Floats) -> Floats:
+    """Where a frontal face with these keypoints would have its landmarks."""
+    return apply(arcface_placement(keypoints), ARCFACE_LANDMARKS)

@@ -69,3 +69,8 @@ class Sample:
     placement: list[list[float]]
     features: bytes = field(repr=False)
     crop: bytes = field(repr=False)
+
+    @property
+    def digests(self) -> list[str]:
+        """Of its pixels, and of the file that it came from."""
+        return [digest for digest in (self.crop_digest, self.source_digest) if digest]

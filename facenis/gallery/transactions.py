@@ -42,6 +42,12 @@ _TEMPLATES = sa.select(eigenspaces).where(
 _SOME_PEOPLE = _PEOPLE.where(people.c.id.in_(sa.bindparam("people", expanding=True)))
 _BY_KEY = _PEOPLE.where(people.c.key == sa.bindparam("value"))
 _BY_EXTERNAL_ID = _PEOPLE.where(people.c.external_id == sa.bindparam("value"))
+_DIGESTS: sa.BindParameter[Any] = sa.bindparam("digests", expanding=True)
+_HOLDERS = (
+    sa.select(people.c.name)
+    .join(samples)
+    .where(samples.c.crop_digest.in_(_DIGESTS) | samples.c.source_digest.in_(_DIGESTS))
+)
 _BLOCK = sa.select(sketches.c.content).where(sketches.c.block == sa.bindparam("block"))
 _VALUES_IN_A_QUERY = 500
 _NAMED_BY_A_CAMERA = re.compile(r"(img|_?dsc[fn]?|pxl|p)?[\d\W_]+\.\w{3,4}")
@@ -109,6 +115,10 @@ class Reader:
         query = sa.select(*samples.c["crop_digest", "source_digest"])
         rows = self.connection.execute(query.where(samples.c.person_id == person_id))
         return {digest for row in rows for digest in row if digest}
+
+    def holders(self, digests: Collection[str]) -> list[str]:
+        """The names of those who have a sample with any of these digests."""
+        return list(self.connection.scalars(_HOLDERS, {"digests": list(digests)}))
 
     def template(self, person_id: int) -> bytes | None:
         return self.connection.scalar(_TEMPLATE, {"person": person_id})

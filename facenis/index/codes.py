@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from facenis.core import bundled
 from facenis.core.arrays import Array, Floats
-from facenis.faces.features import Features
+from facenis.faces.features import Features, average, lined_up
 from facenis.models.canonical import SIZE
 from facenis.nis.local import blur, gaussian_weights
 from facenis.nis.normalization import unit_length
@@ -49,15 +49,16 @@ def fingerprint() -> str:
     return f"{_VERSION} {bundled.digest_of(bundled.STROKES)}"
 
 
-def draw(samples: Sequence[Features]) -> Sketch:
+def encode(samples: Sequence[Features]) -> Sketch:
     """One person's sketch. A few dozen samples say all that one can hold."""
-    some = samples[:: -(-len(samples) // 24)]
+    typical, frontal = average(samples), lined_up(samples)
+    some = frontal[:: -(-len(frontal) // 24)]
     for sample in some:
         if sample not in _strengths:
             _strengths[sample] = stroke_strengths(sample.corrected)
     strokes = np.mean([_strengths[sample] for sample in some], axis=0) > _average_strokes()
-    signs = shifted_signs(np.mean([sample.corrected for sample in some], axis=0), reach=0)
-    embedding = unit_length(np.mean([sample.embedding for sample in samples], axis=0))
+    signs = shifted_signs(typical.corrected, reach=0)
+    embedding = unit_length(typical.embedding)
     steps = (embedding * _STEPS_IN_A_DEVIATION * len(embedding) ** 0.5).round().clip(-127, 127)
     return Sketch(np.packbits(strokes).tobytes(), signs.tobytes(), steps.astype(np.int8).tobytes())
 

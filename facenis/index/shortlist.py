@@ -13,7 +13,6 @@ from facenis.gallery.index_blocks import split_block
 from facenis.index import codes
 from facenis.index.codes import REACH, TILE_BYTES, TILES_ACROSS
 from facenis.nis.local import gaussian_weights
-from facenis.scoring.comparisons import HIDDEN, UNEVEN, visible_share
 
 _NEIGHBOURS = np.kron(*[gaussian_weights(TILES_ACROSS, 1.0)] * 2)
 _STEPS = np.arange(-REACH, REACH + 1, dtype=np.float32)
@@ -55,9 +54,9 @@ class Ranking:
 
     def further(self) -> list[int]:
         """The less of the face that is plain to see, the less its sketch says."""
-        if self._face.conditions[HIDDEN] > 0.2:
+        if self._face.quality.hidden > 0.2:
             return self.best(256, 12_000, by_signs=True)
-        if self._face.conditions[UNEVEN] > 0.5:
+        if self._face.quality.uneven > 0.5:
             return self.best(48, 6000, by_signs=True)
         return self.best(32, 1024)
 
@@ -69,25 +68,27 @@ class Ranking:
         eligible = len(self._people) - len(self._left_out)
         if eligible <= count:
             return np.delete(self._people, self._left_out).tolist()
-        strokes, deep, promise = self._scanned = self._scanned or self._scan()
+        strokes, deep, coarse_score = self._scanned = self._scanned or self._scan()
         whole, spread = strokes, 1.5
         if by_signs:
             signs = self._scan_signs()
             # The embedding of a covered face is mostly of its cover.
-            deep = None if deep is None else deep * visible_share(self._face.conditions)
-            promise = _promise(_promise(strokes, signs), deep)
+            deep = None if deep is None else deep * (1 - self._face.quality.hidden)
+            coarse_score = _coarse_score(_coarse_score(strokes, signs), deep)
             # Tiles that may shift find chance fits in a cover; the whole face's signs do not.
             whole, spread = strokes + 0.7 * signs, 2.0
-        promise[self._left_out] = -np.inf
-        rows = np.sort(_highest(promise, min(max(looked_at, count), eligible)))
+        coarse_score[self._left_out] = -np.inf
+        rows = np.sort(_highest(coarse_score, min(max(looked_at, count), eligible)))
         if len(rows) > count:
             aligned = _standardised(_aligned_signs(self._face, self._signs(rows)))
             texture = (whole[rows] + aligned) / spread
-            rows = rows[_highest(_promise(texture, None if deep is None else deep[rows]), count)]
+            rows = rows[
+                _highest(_coarse_score(texture, None if deep is None else deep[rows]), count)
+            ]
         return sorted(self._people[rows].tolist())
 
     def _scan(self) -> tuple[Floats, Floats | None, Floats]:
-        sketch, deep = codes.draw([self._face]), None
+        sketch, deep = codes.encode([self._face]), None
         own = np.frombuffer(sketch.strokes, np.uint8)[None]
         apart = [numkong.cdist(b.strokes, own, "hamming", dtype="uint1") for b in self._blocks]
         strokes = -_standardised(np.concatenate(list(map(np.asarray, apart)))[:, 0])
@@ -95,7 +96,7 @@ class Ranking:
             packed = numkong.dots_pack(np.frombuffer(sketch.embedding, np.int8)[None], dtype="int8")
             products = [numkong.dots_packed(block.embeddings, packed) for block in self._blocks]
             deep = _standardised(np.concatenate(products)[:, 0])
-        return strokes, deep, _promise(strokes, deep)
+        return strokes, deep, _coarse_score(strokes, deep)
 
     def _scan_signs(self) -> Floats:
         """The whole face at once, at the best of nine shifts."""
@@ -116,7 +117,7 @@ class Ranking:
         return np.concatenate(parts).reshape(len(rows), -1, TILE_BYTES)
 
 
-def _promise(one: Floats, other: Floats | None) -> Floats:
+def _coarse_score(one: Floats, other: Floats | None) -> Floats:
     """As in the full score, a high likeness of either kind counts, whatever the other says."""
     if other is None:
         return one.copy()

@@ -1,9 +1,10 @@
-"""Installs the deep model's weights, and finds them again."""
+"""Installs the published networks that are not in the wheel, and finds them again."""
 
 import bz2
 import hashlib
 import os
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -11,16 +12,69 @@ import platformdirs
 from facenis.core.errors import ModelError
 from facenis.io.output import write_atomically
 
-NAME = "dlib-resnet"
-WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
-WEIGHTS_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
-URL = (
-    "https://github.com/davisking/dlib-models/raw/"
-    f"2a61575dd45d818271c085ff8cd747613a48f20d/{WEIGHTS}.bz2"
-)
-
-_LARGEST_WEIGHTS = 30_000_000
+_LARGEST_FILE = 30_000_000
 _DIGEST_LENGTH = 32
+
+
+@dataclass(frozen=True)
+class PublishedModel:
+    """A file as its maker publishes it. Installed, it is an ONNX graph's SHA-256, then the graph."""
+
+    name: str
+    file_name: str
+    sha256: str
+    page: str
+    install_command: str = "facenis models install"
+    is_dlib: bool = False
+    """dlib's files are published compressed, and are converted to ONNX when installed."""
+
+    @property
+    def path(self) -> Path:
+        return models_folder() / f"{self.name}.model"
+
+    @property
+    def download_name(self) -> str:
+        return self.file_name + ".bz2" * self.is_dlib
+
+    def read_graph(self) -> bytes:
+        try:
+            content = self.path.read_bytes()
+        except OSError as error:
+            missing = isinstance(error, FileNotFoundError)
+            state = "is not installed" if missing else f"cannot be read ({error.strerror})"
+            raise ModelError(
+                f"the model {self.path} {state}: run `{self.install_command}`"
+            ) from None
+        digest, graph = content[:_DIGEST_LENGTH], content[_DIGEST_LENGTH:]
+        if hashlib.sha256(graph).digest() != digest:
+            raise ModelError(
+                f"the model {self.path} is damaged: run `{self.install_command}` again"
+            )
+        return graph
+
+
+SFACE = PublishedModel(
+    "sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    "https://huggingface.co/opencv/face_recognition_sface/resolve/main",
+)
+YUNET = PublishedModel(
+    "yunet",
+    "face_detection_yunet_2023mar_int8bq.onnx",
+    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+    "https://huggingface.co/opencv/face_detection_yunet/resolve/main",
+)
+RESNET = PublishedModel(
+    "dlib-resnet",
+    "dlib_face_recognition_resnet_model_v1.dat",
+    "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+    "https://github.com/davisking/dlib-models/raw/2a61575dd45d818271c085ff8cd747613a48f20d",
+    "facenis models install --resnet",
+    is_dlib=True,
+)
+FOR_FUSED = (YUNET, SFACE)
+PUBLISHED = (*FOR_FUSED, RESNET)
 
 
 def models_folder() -> Path:
@@ -28,72 +82,89 @@ def models_folder() -> Path:
     return Path(os.environ.get("FACENIS_MODELS") or default).expanduser()
 
 
-def model_path() -> Path:
-    return models_folder() / f"{NAME}.model"
+def has_fused_models() -> bool:
+    return all(model.path.is_file() for model in FOR_FUSED)
 
 
-def is_installed() -> bool:
-    return model_path().is_file()
+def install_models(
+    source: str | os.PathLike[str] | None = None, *, url: str | None = None, resnet: bool = False
+) -> Path:
+    """Install YuNet and SFace, which the `fused` pipeline needs. Each is checked by its digest.
 
+    Parameters
+    ----------
+    source
+        A folder that holds the files under their maker's names, or one such file. Every
+        model that it holds is installed. By default they are downloaded from their maker.
+    url
+        A mirror to download from: the address of a folder that holds those files.
+    resnet
+        Download dlib's network, for the `resnet` stage, in place of those two.
 
-def read_graph() -> bytes:
-    """The installed model as ONNX. The file is the graph's SHA-256, then the graph."""
-    path = model_path()
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise ModelError(
-            f"the fused pipeline needs the deep model, but {path} cannot be read "
-            f"({error.strerror}): run `facenis models install`"
-        ) from None
-    digest, graph = content[:_DIGEST_LENGTH], content[_DIGEST_LENGTH:]
-    if hashlib.sha256(graph).digest() != digest:
-        raise ModelError(f"the deep model {path} is damaged: run `facenis models install` again")
-    return graph
+    Returns
+    -------
+    The folder that they went to.
 
-
-def install_models(source: str | os.PathLike[str] | None = None, *, url: str = URL) -> Path:
-    """Install the weights from a folder or file, or else download them. Returns where they went."""
-    from facenis.models.dlib_to_onnx import to_onnx
-
-    weights = _download(url) if source is None else _read_weights(_find_weights(Path(source)))
-    graph = to_onnx(weights)
+    Raises
+    ------
+    ModelError
+        A file is missing or has the wrong digest. Nothing is installed then.
+    """
+    wanted = (RESNET,) if resnet else FOR_FUSED
+    if source is None:
+        contents = {model: _download(model, url or model.page) for model in wanted}
+    else:
+        contents = {model: _read(model, path) for model, path in _files_in(Path(source), wanted)}
     try:
         models_folder().mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ModelError(f"cannot create {models_folder()}: {error.strerror}") from None
-    write_atomically(model_path(), hashlib.sha256(graph).digest() + graph, private=False)
-    return model_path()
+    for model, graph in contents.items():
+        if model.is_dlib:
+            from facenis.models.dlib_to_onnx import to_onnx  # onnx is slow to load
+
+            graph = to_onnx(graph)
+        write_atomically(model.path, hashlib.sha256(graph).digest() + graph, private=False)
+    return models_folder()
 
 
-def _download(url: str) -> bytes:
+def _download(model: PublishedModel, folder_url: str) -> bytes:
     import pooch
 
+    url = f"{folder_url.rstrip('/')}/{model.download_name}"
     with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, f"{WEIGHTS}.bz2")
+        path = Path(folder, model.download_name)
         try:
-            pooch.HTTPDownloader(timeout=30)(url, archive, None)
+            pooch.HTTPDownloader(timeout=30)(url, path, None)
         except OSError as error:
             raise ModelError(
                 f"cannot download {url} ({error}): fetch it some other way, "
                 "then run `facenis models install --from FOLDER`"
             ) from None
-        return _read_weights(archive)
+        return _read(model, path)
 
 
-def _find_weights(source: Path) -> Path:
-    for path in (source, source / WEIGHTS, source / f"{WEIGHTS}.bz2"):
-        if path.is_file():
-            return path
-    raise ModelError(f"{source} holds neither {WEIGHTS} nor {WEIGHTS}.bz2")
+def _files_in(
+    source: Path, wanted: tuple[PublishedModel, ...]
+) -> list[tuple[PublishedModel, Path]]:
+    found = {
+        model: path
+        for model in PUBLISHED
+        for path in (source, source / model.download_name, source / model.file_name)
+        if path.name in (model.file_name, model.download_name) and path.is_file()
+    }
+    if not found:
+        names = " or ".join(model.file_name for model in wanted)
+        raise ModelError(f"{source} does not hold {names}")
+    return list(found.items())
 
 
-def _read_weights(path: Path) -> bytes:
+def _read(model: PublishedModel, path: Path) -> bytes:
     try:
         with bz2.open(path) if path.suffix == ".bz2" else path.open("rb") as file:
-            weights = file.read(_LARGEST_WEIGHTS)
+            content = file.read(_LARGEST_FILE)
     except (OSError, EOFError) as error:
         raise ModelError(f"cannot read {path.name}: {error}") from None
-    if hashlib.sha256(weights).hexdigest() != WEIGHTS_SHA256:
+    if hashlib.sha256(content).hexdigest() != model.sha256:
         raise ModelError(f"{path.name} has the wrong SHA-256 digest, so nothing was installed")
-    return weights
+    return content

@@ -1,7 +1,8 @@
 """Model files, and running an ONNX graph through OpenCV."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,19 +18,29 @@ class Network:
     ONNX Runtime is a little faster, but its wheels report to their maker by default.
     """
 
-    def __init__(self, read_graph: Callable[[], bytes]) -> None:
-        self._read_graph = read_graph
+    def __init__(self, read_graph: Callable[[], bytes], *, input_name: str = "") -> None:
+        """`input_name` is needed for a graph that lists its weights among its inputs."""
+        self._read_graph, self._input_name = read_graph, input_name
         self._idle: list[cv2.dnn.Net] = []
 
     def __call__(self, batch: Floats) -> Floats:
+        with self._fed(batch) as net:
+            return np.array(net.forward())
+
+    def outputs(self, batch: Floats, names: Sequence[str]) -> list[Floats]:
+        """For a graph with several outputs: those of these names."""
+        with self._fed(batch) as net:
+            return [np.array(output) for output in net.forward(list(names))]
+
+    @contextmanager
+    def _fed(self, batch: Floats) -> Iterator[cv2.dnn.Net]:
         try:
             net = self._idle.pop()
         except IndexError:
             net = cv2.dnn.readNetFromONNX(np.frombuffer(self._read_graph(), np.uint8))
-        net.setInput(np.ascontiguousarray(batch, np.float32))
-        output = np.array(net.forward())
+        net.setInput(np.ascontiguousarray(batch, np.float32), self._input_name)
+        yield net
         self._idle.append(net)
-        return output
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,14 @@ def correct_robustly(
     shape: tuple[int, int],
     threshold: float = 0.2,
     max_iterations: int = 10,
+    known_noise: Mask | None = None,
 ) -> Correction:
     """Correct (..., pixels) images that were flattened from `shape`, which is (height, width).
 
     The eigenspace is fitted from six starting regions while the threshold tightens from twice its
     value. The best fit is then refined until its inliers settle. Outliers are judged by their
     neighbourhood, so lone noisy pixels are left alone and an occluder is replaced whole.
+    `known_noise` marks pixels, in the images' shape, that are outliers however well they fit.
     """
     check_settings(threshold, max_iterations)
     normalized = normalize(images)
@@ -35,9 +37,12 @@ def correct_robustly(
     # Scaled by its spread, each row has a coefficient of about 1, which the prior then favours.
     spreads = np.sqrt(np.where(space.variances > 0, space.variances, 1))
     rows = np.vstack([space.mean, spreads[:, None] * space.basis]).reshape(-1, *shape)
+    known = np.broadcast_to(False if known_noise is None else known_noise, normalized.shape)
     results = [
-        _correct_one(image, rows, threshold, max_iterations)
-        for image in normalized.reshape(-1, *shape)
+        _correct_one(image, noise, rows, threshold, max_iterations)
+        for image, noise in zip(
+            normalized.reshape(-1, *shape), known.reshape(-1, *shape), strict=True
+        )
     ]
     corrected, noise, iterations, converged = (
         np.array(part) for part in zip(*results, strict=True)
@@ -51,30 +56,35 @@ def correct_robustly(
 
 
 def _correct_one(
-    image: Floats, rows: Floats, threshold: float, max_iterations: int
+    image: Floats, known: Mask, rows: Floats, threshold: float, max_iterations: int
 ) -> tuple[Floats, Mask, int, bool]:
     step = max(image.shape[1] // _SEARCH_WIDTH, 1)
-    coarse = image[::step, ::step], np.ascontiguousarray(rows[:, ::step, ::step])
+    coarse = (
+        image[::step, ::step],
+        known[::step, ::step],
+        np.ascontiguousarray(rows[:, ::step, ::step]),
+    )
     fit = np.tensordot(_best_start(*coarse, threshold), rows, 1)
-    outliers, iterations, settled = _outliers(image, fit, threshold), 0, False
+    outliers, iterations, settled = known | _outliers(image, fit, threshold), 0, False
     while not settled and iterations < max_iterations:
         inliers = ~outliers & (_errors(image, fit) < 2 * threshold)
         fit = np.tensordot(_coefficients(image, rows, inliers), rows, 1)
-        before, outliers = outliers, _outliers(image, fit, threshold)
+        before, outliers = outliers, known | _outliers(image, fit, threshold)
         iterations, settled = iterations + 1, bool((before != outliers).mean() <= _SETTLED)
     return np.where(outliers, fit.clip(0), image), outliers, iterations, settled
 
 
-def _best_start(image: Floats, rows: Floats, threshold: float) -> Floats:
+def _best_start(image: Floats, known: Mask, rows: Floats, threshold: float) -> Floats:
     y, x = (np.indices(image.shape) + 0.5) / np.array(image.shape)[:, None, None] - 0.5
     rim = np.maximum(abs(x), abs(y)) > 0.35
     inliers = np.stack([np.ones_like(rim), rim, x < -0.1, x > 0.1, y < -0.1, y > 0.1])
     for looseness in (2, 1.6, 1.3, 1, 1):
-        coefficients = np.stack([_coefficients(image, rows, region) for region in inliers])
+        coefficients = np.stack([_coefficients(image, rows, region & ~known) for region in inliers])
         errors = _errors(image, np.tensordot(coefficients, rows, 1))
         inliers = errors < looseness * threshold
     # Lit pixels have the say. A black picture would otherwise fit a mostly shadowed face best.
     say = np.minimum(image / (image.mean() + 1e-30), 1.5) + 0.05
+    say[known] = 0
     return np.asarray(coefficients[(np.minimum(errors, threshold) * say).sum(axis=(1, 2)).argmin()])
 
 

@@ -1,4 +1,4 @@
-"""Builds one stage from its table in a recipe, and notes what identifies it."""
+"""Builds the stages of a recipe, and notes what identifies each."""
 
 import hashlib
 import inspect
@@ -6,13 +6,16 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from facenis.core.errors import ModelError, PipelineError
-from facenis.models.network import ModelFile
+from facenis.models.network import ModelFile, Network
+from facenis.pipeline.recipe import Recipe, check_slots, kind_of, with_stages
 from facenis.pipeline.registry import find_plugin
 from facenis.stages.protocols import PROTOCOLS
 
@@ -25,6 +28,33 @@ class Assembled:
     settings: dict[str, Any]
     """The same, with defaults filled in, so that equal stages have equal settings."""
     files: dict[str, ModelFile] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> list[object]:
+        """All that its answers depend on."""
+        return [self.settings, getattr(self.stage, "fingerprint", "")]
+
+    @property
+    def scoring_settings(self) -> dict[str, Any]:
+        neutral = getattr(self.stage, "options_that_keep_calibration", ())
+        return {name: value for name, value in self.settings.items() if name not in neutral}
+
+
+def assemble(
+    recipe: Recipe, objects: Mapping[str, object], stored: Mapping[str, bytes]
+) -> dict[str, Assembled]:
+    """The stage in each slot. `objects` take the place of the recipe's stages of their kind."""
+    slots: dict[str, Assembled | dict[str, Any]] = dict(recipe.stages)
+    for kind, given in objects.items():
+        chosen = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        slots = with_stages(slots, kind, [from_object(kind, stage) for stage in chosen])
+    check_slots(slots)
+    return {
+        slot: from_table(kind_of(slot), part, recipe.folder, stored)
+        if isinstance(part, dict)
+        else part
+        for slot, part in slots.items()
+    }
 
 
 def from_table(
@@ -56,7 +86,36 @@ def from_object(kind: str, stage: object) -> Assembled:
     options = {name: getattr(stage, name) for name in parameters if hasattr(stage, name)}
     table = json.loads(json.dumps(options, default=_summary, skipkeys=True))
     table["object"] = type(stage).__qualname__
-    return Assembled(stage, table, table)
+    return Assembled(stage, table, table | {"state": _state(stage, depth=4)})
+
+
+def _state(value: object, depth: int) -> object:
+    """What an object holds, under private names too, but for what it has cached."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
+    if not depth or isinstance(
+        value, ModelFile | np.ndarray | np.generic | os.PathLike | ModuleType
+    ):
+        return _summary(value)
+    if isinstance(value, FunctionType):
+        captured = [cell.cell_contents for cell in value.__closure__ or ()]
+        value = [
+            value.__qualname__,
+            *value.__code__.co_consts,
+            *(value.__defaults__ or ()),
+            *captured,
+        ]
+    if isinstance(value, list | tuple):
+        return [_state(item, depth - 1) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _state(item, depth - 1) for key, item in value.items()}
+    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+    kept = [n for n in names if not isinstance(getattr(type(value), n, None), cached_property)]
+    if isinstance(value, Network) or not kept:  # a network's state is a pool of loaded copies
+        return _summary(value)
+    return {name: _state(getattr(value, name, None), depth - 1) for name in kept}
 
 
 def _summary(value: object) -> str:
@@ -68,7 +127,8 @@ def _summary(value: object) -> str:
 
 
 def _checked(kind: str, stage: object) -> object:
-    protocol = PROTOCOLS[kind]
+    if (protocol := PROTOCOLS.get(kind)) is None:
+        raise PipelineError(f"there is no '{kind}': the kinds of stage are {', '.join(PROTOCOLS)}")
     if isinstance(stage, type) or not isinstance(stage, protocol):
         members = " and ".join(name for name in vars(protocol) if not name.startswith("_"))
         raise PipelineError(f"{stage!r} is not a {kind} stage: that is an object with {members}")

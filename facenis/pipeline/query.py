@@ -13,9 +13,9 @@ from facenis.pipeline.pipeline import Pipeline
 from facenis.scoring.decision import Decision
 
 NO_FACE = "no face was found"
-
-
 LEAST_FACE = 16
+
+_BYSTANDER_WIDTH, _BYSTANDER_SHARE = 46, 0.4  # narrower than both: pixels, and of the widest face
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Query:
     top: int = 3
     false_match_rate: float | None = None
     smallest_face: int | None = None
+    thorough: bool = True
+    """Whether a photo with no face gets slower searches. Video has other frames to try."""
 
     def __post_init__(self) -> None:
         check_choice(self.face)
@@ -40,15 +42,33 @@ class Query:
     def detections(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
         with opened_photo(source, whole=self.smallest_face is not None) as photo:
             return pipeline.find_faces(
-                photo, cropped=self.cropped, face=self.face, smallest_face=self.smallest_face
+                photo,
+                cropped=self.cropped,
+                face=self.face,
+                smallest_face=self.smallest_face,
+                thorough=self.thorough,
             )
 
     def described(self, pipeline: Pipeline, source: PhotoSource) -> list[tuple[Box, Features]]:
         return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]
 
+    def subjects(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
+        """The faces that a portrait may be of: all, unless all but one are far in the background."""
+        detections = self.detections(pipeline, source)
+        widest = max((detection.box.width for detection in detections), default=0)
+        least = min(_BYSTANDER_WIDTH, _BYSTANDER_SHARE * widest)
+        near = [detection for detection in detections if detection.box.width >= least]
+        return near if len(near) == 1 else detections
+
+    @property
+    def no_face(self) -> str:
+        if self.smallest_face is None:
+            return f"{NO_FACE}; if it is very small in this photo, try --smallest-face {LEAST_FACE}"
+        return NO_FACE
+
     def detection(self, pipeline: Pipeline, source: PhotoSource) -> DetectedFace | None:
         """The photo's only face, if it has one. Raises `PhotoError` if it has several."""
-        detections = self.detections(pipeline, source)
+        detections = self.subjects(pipeline, source)
         if len(detections) > 1:
             raise PhotoError(too_many(detections))
         return detections[0] if detections else None

@@ -10,8 +10,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal
 
 from facenis.core.errors import ModelError, PipelineError
+from facenis.core.kinds import KINDS
 from facenis.models.network import ModelFile
-from facenis.pipeline.recipe import KINDS
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Plugin:
 def installed_plugins() -> list[Plugin]:
     return [
         Plugin(kind, entry_point)
-        for kind in (*KINDS, "sink")  # a sink is a plugin, but no part of a recipe
+        for kind in KINDS
         for entry_point in sorted(_entry_points().select(group=f"facenis.{kind}"), key=str)
     ]
 

@@ -13,10 +13,9 @@ from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features
 from facenis.io.photos import PhotoSource
-from facenis.pipeline.query import NO_FACE, Query
+from facenis.pipeline.query import Query
 from facenis.scoring.decision import Decision
-from facenis.stages.embed import ResnetEmbedder
-from facenis.stages.match import RegionalMatcher
+from facenis.stages.protocols import ViewableEmbedder, ViewableMatcher
 
 _MOST_CANDIDATES = 6
 
@@ -35,7 +34,7 @@ def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation
     pipeline = gallery.pipeline
     detection = query.detection(pipeline, source)
     if detection is None:
-        raise PhotoError(NO_FACE)
+        raise PhotoError(query.no_face)
     features = pipeline.describe(detection.face)
     policy = gallery.policy(query.false_match_rate)
     decision = gallery.search(features, policy, query.top)
@@ -65,26 +64,19 @@ def _face_tiles(
     gallery: Snapshot, face: Face, features: Features, decision: Decision
 ) -> list[Tile]:
     pipeline, corrected = gallery.pipeline, features.corrected
-    aligned = face.aligned()
-    tiles = [
-        Tile(aligned, "aligned", "as the photo has it"),
-        Tile(
-            signed(corrected) if corrected.min() < 0 else stretched(corrected),
-            "corrected",
-            "what is matched",
-        ),
-    ]
-    ignored, detail = np.zeros(corrected.shape, bool), "none: the whole face counts"
-    if decision.candidates and isinstance(pipeline.matcher, RegionalMatcher):
-        best = decision.candidates[0].person
-        for template in gallery.templates_named(best):
-            ignored = pipeline.matcher.ignored(corrected, template.eigenspace)
-        detail = f"{ignored.mean():.0%} do not fit {best}"
-    backdrop = 255 * np.sqrt(stretched(face.aligned(pipeline.corrector.size)) / 255)
-    tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
-    if isinstance(pipeline.embedder, ResnetEmbedder):
-        tiles.append(Tile(pipeline.embedder.view(face), "for the deep model", "shadows lifted"))
-    return tiles
+    tiles = [Tile(face.aligned(), "aligned", "as the photo has it")]
+    if pipeline.matcher and face.aligned_well:
+        shown = signed(corrected) if corrected.min() < 0 else stretched(corrected)
+        tiles.append(Tile(shown, "corrected", "what is matched"))
+        if decision.candidates and isinstance(pipeline.matcher, ViewableMatcher):
+            best = decision.candidates[0].person
+            backdrop = 255 * np.sqrt(stretched(face.aligned(corrected.shape[1::-1])) / 255)
+            for template in gallery.templates_named(best):
+                ignored = pipeline.matcher.ignored(corrected, template.eigenspace)
+                detail = f"{ignored.mean():.0%} do not fit {best}"
+                tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
+    viewable = [e for e in pipeline.embedders.values() if isinstance(e, ViewableEmbedder)]
+    return tiles + [Tile(e.view(face), "for the network", "what it is shown") for e in viewable]
 
 
 def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
@@ -93,7 +85,7 @@ def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
     singles = [
         gallery.pipeline.register([serialization.unpack_features(s.features)]) for s in samples
     ]
-    scores = gallery.policy().scores(gallery.pipeline.measure(features, singles))
+    scores = gallery.scores(features, singles, gallery.policy())
     return serialization.unpack_face(samples[int(scores.argmax())]).aligned()
 
 

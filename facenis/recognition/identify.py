@@ -5,7 +5,7 @@ from facenis.core.results import Result
 from facenis.engine.snapshot import Snapshot
 from facenis.io.photos import PhotoSource, path_given
 from facenis.parallel.threads import Workers, delegate
-from facenis.pipeline.query import NO_FACE, Query
+from facenis.pipeline.query import Query
 from facenis.scoring.decision import Decision
 
 
@@ -18,7 +18,7 @@ def identify(
         query.result(source, box, gallery.search(features, policy, query.top))
         for box, features in delegate(workers, query.described, gallery.pipeline, source)
     ]
-    return results or [Result(path=path_given(source), status="no_face", reason=NO_FACE)]
+    return results or [Result(path=path_given(source), status="no_face", reason=query.no_face)]
 
 
 def identify_or_explain(
@@ -31,16 +31,15 @@ def identify_or_explain(
 
 
 def verify(gallery: Snapshot, name: str, source: PhotoSource, query: Query) -> Result:
-    """A search of a gallery of one, which has the threshold of one."""
+    """Whether the photo's one face is this person."""
     with gallery.reading() as reader:
         person = reader.person(name)
     detection = query.detection(gallery.pipeline, source)
     if detection is None:
-        return Result(path=path_given(source), status="no_face", reason=NO_FACE)
+        return Result(path=path_given(source), status="no_face", reason=query.no_face)
     if person.is_expired(gallery.day):
         expired = Decision("unknown", reason=f"{person.name} expired on {person.expires_on}")
         return query.result(source, detection.box, expired)
-    among = {known.name: t for known, t in gallery.templates_of([person.id]).items()}
     features = gallery.pipeline.describe(detection.face)
-    decision = gallery.pipeline.search(features, among, gallery.policy(query.false_match_rate))
+    decision = gallery.verify(features, person, gallery.policy(query.false_match_rate))
     return query.result(source, detection.box, decision)

@@ -1,102 +1,112 @@
-"""Turns raw measurements into scores that say how rarely a stranger does as well."""
+"""Turns raw scores into one that says how rarely a stranger does as well.
+
+docs/method.md explains the three steps: normalise each channel, fuse them, and read off the score.
+"""
 
 import json
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from facenis.core import bundled
 from facenis.core.arrays import Floats
-from facenis.scoring.comparisons import CONDITIONS, CROPPED, HIDDEN, UNEVEN, Comparisons
+from facenis.scoring.comparisons import CONDITIONS, UNALIGNED, Comparisons
+
+PRIOR_WEIGHT = 5
+"""The calibration's own idea of a stranger's score counts as much as this many people's."""
+
+SCORES = np.array([0.01, 0.1, 0.3, *np.arange(0.5, 6.6, 0.5)])
+"""The scores at which a calibration's curve has a point."""
+
+_ARRAYS = ("means", "log_spreads", "bars", "margin", "curve")
 
 
-@dataclass(frozen=True)
-class Channel:
-    """Standardises one raw score: gain × (raw − centre − slopes · conditions)."""
-
-    centre: float
-    gain: float
-    slopes: tuple[float, ...]
-
-    def __call__(self, raw: Floats, conditions: Floats) -> Floats:
-        return np.asarray(self.gain * (raw - self.centre - conditions @ self.slopes))
-
-
-@dataclass(frozen=True)
-class Fusion:
-    """Combines the matcher's score and the embeddings' cosine, if any, into one evidence."""
-
-    match: Channel
-    embed: Channel | None = None
-
-    def evidence(self, measurements: Comparisons) -> Floats:
-        conditions = measurements.conditions
-        match = self.match(measurements.raw[:, 0], conditions)
-        if self.embed is None:
-            return match
-        # Either may fail where the other works (pose defeats NIS; a cover defeats the network),
-        # so a low score says little, and a high one counts in full.
-        embed = self.embed(measurements.raw[:, 1], conditions)
-        trust = (1 - conditions[:, HIDDEN]) ** 2
-        # Among low scores on a whole, evenly lit face, though, the network still ranks far better.
-        ranking = 0.4 * (trust * (1 - conditions[:, UNEVEN])) ** 2 * embed
-        return np.asarray(np.logaddexp(0, match) + trust * np.logaddexp(0, embed) + ranking)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Calibration:
-    """One stranger in 10**scores[i] reaches evidences[i]; the end segments continue outwards."""
+    """Each of the first four holds weights for the `CONDITIONS`; three, a row for each channel."""
 
-    fusion: Fusion
-    evidences: tuple[float, ...]
-    scores: tuple[float, ...]
-    smallest_crowd: float = 0
-    """A gallery is treated as no smaller than about this, for the look-alikes it may hold."""
-    cropped_handicap: float = 0
-    """Evidence that a cropped face must make up for."""
+    means: Floats
+    """What a stranger's raw score is expected to be."""
+    log_spreads: Floats
+    """How widely it varies."""
+    bars: Floats
+    """How many spreads a channel must rise before it counts."""
+    margin: Floats
+    """What the evidence must make up for, where strangers have a heavier tail."""
+    curve: Floats
+    """The evidence that one stranger in 10**SCORES[i] reaches."""
+    has_matcher: bool
+    """Whether the last channel is a matcher's, which cannot judge an unaligned face."""
 
     def __post_init__(self) -> None:
-        channels = [c for c in (self.fusion.match, self.fusion.embed) if c]
-        numbers = np.array([(c.centre, c.gain, *c.slopes) for c in channels], float)
-        knots = np.array([self.evidences, self.scores], float)
-        rises = knots.shape[1] > 1 and (np.diff(knots) > 0).all()
-        is_finite = np.isfinite(
-            [*numbers.flat, *knots.flat, self.smallest_crowd, self.cropped_handicap]
-        ).all()
-        if not (rises and is_finite and numbers.shape[1] == 2 + len(CONDITIONS)):
+        channels = len(self.means), len(CONDITIONS)
+        shapes = [channels, channels, channels, channels[1:], SCORES.shape]
+        arrays = [getattr(self, name) for name in _ARRAYS]
+        is_sound = all(
+            a.shape == s and np.isfinite(a).all() for a, s in zip(arrays, shapes, strict=True)
+        )
+        if not (is_sound and (np.diff(self.curve) > 0).all()):
             raise ValueError("the calibration's numbers are impossible")
 
-    def score(self, measurements: Comparisons) -> Floats:
-        cropped = measurements.conditions[:, CROPPED]
-        evidence = self.fusion.evidence(measurements) - self.cropped_handicap * cropped
-        knots, scores = np.array(self.evidences), np.array(self.scores)
-        segment = (np.searchsorted(knots, evidence) - 1).clip(0, len(knots) - 2)
-        slopes = np.diff(scores) / np.diff(knots)
-        return np.asarray(scores[segment] + slopes[segment] * (evidence - knots[segment]))
+    def score(self, pairs: Comparisons, cohort: Comparisons | None) -> Floats:
+        """One stranger in 10**score is as like each person. Past the curve, it only ranks."""
+        evidence = self.fused(self.normalised(pairs, cohort), pairs.conditions)
+        beyond = evidence - evidence.clip(self.curve[0], self.curve[-1])
+        return np.asarray(np.interp(evidence, self.curve, SCORES) + beyond)
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def normalised(self, pairs: Comparisons, cohort: Comparisons | None) -> Floats:
+        """Each raw score, in spreads above a stranger's.
+
+        The `cohort` is the same face against other people. If it scores high with all of them, as
+        under a shared camera or lamp, that is taken out: test normalisation, or T-norm.
+        """
+        excess, others = self._excess(pairs), 0
+        if cohort is not None and (others := max(cohort.raw.shape[-2] - 1, 0)):
+            usual = self._excess(cohort)
+            # The best of them may be the face's own person.
+            total = usual.sum(axis=-2, keepdims=True) - usual.max(axis=-2, keepdims=True)
+            excess = excess - total / (others + PRIOR_WEIGHT)
+        # The fewer people there are to go by, the less sure that level is.
+        doubt = math.sqrt(1 + 1 / (others + PRIOR_WEIGHT))
+        return np.asarray(excess / (doubt * np.exp(pairs.conditions @ self.log_spreads.T)))
+
+    def fused(self, normalised: Floats, conditions: Floats) -> Floats:
+        above = normalised - conditions @ self.bars.T
+        return np.asarray(fuse(above, conditions, self.has_matcher) - conditions @ self.margin)
+
+    def _excess(self, pairs: Comparisons) -> Floats:
+        return np.asarray(pairs.raw - pairs.conditions @ self.means.T)
+
+    def to_dict(self, key: str) -> dict[str, Any]:
+        """`key` says which pipelines it is for."""
+        arrays = {name: getattr(self, name).round(7).tolist() for name in _ARRAYS}
+        return {"key": key, "has_matcher": self.has_matcher} | arrays
 
     @classmethod
     def from_dict(cls, numbers: dict[str, Any]) -> "Calibration":
-        def floats(values: list[Any]) -> tuple[float, ...]:
-            return tuple(map(float, values))
-
-        channels = {
-            name: Channel(
-                float(channel["centre"]), float(channel["gain"]), floats(channel["slopes"])
-            )
-            for name, channel in numbers["fusion"].items()
-            if channel
-        }
-        rest = floats([numbers["smallest_crowd"], numbers["cropped_handicap"]])
-        return cls(
-            Fusion(**channels), floats(numbers["evidences"]), floats(numbers["scores"]), *rest
-        )
+        means, log_spreads, bars, margin, curve = (np.array(numbers[n], float) for n in _ARRAYS)
+        return cls(means, log_spreads, bars, margin, curve, bool(numbers["has_matcher"]))
 
 
-def bundled_calibration(key: str) -> Calibration | None:
-    """The calibration shipped for pipelines with this `calibration_key`."""
-    entries = json.loads(bundled.CALIBRATIONS.read_text(encoding="utf-8")).values()
-    return next((Calibration.from_dict(entry) for entry in entries if entry["key"] == key), None)
+def fuse(normalised: Floats, conditions: Floats, has_matcher: bool) -> Floats:
+    """The length of the channels' positive parts.
+
+    Either may fail where another works: a turn defeats NIS, and a cover defeats a network. So a
+    low score takes nothing away, a high one counts in full, and two middling ones add up.
+    """
+    positive = np.logaddexp(0, 2 * normalised) / 2  # smooth, so that low scores still rank
+    if has_matcher:
+        positive[..., -1] *= 1 - conditions[..., UNALIGNED]
+    return np.asarray(np.linalg.norm(positive, axis=-1))
+
+
+def bundled_calibrations() -> dict[str, dict[str, Any]]:
+    return dict(json.loads(bundled.CALIBRATIONS.read_text(encoding="utf-8")))
+
+
+def calibration_for(key: str, entries: Sequence[dict[str, Any] | None]) -> Calibration | None:
+    """The first of these stored calibrations that was fitted for pipelines with this key."""
+    return next((Calibration.from_dict(e) for e in entries if e and e.get("key") == key), None)

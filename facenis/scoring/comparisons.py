@@ -1,76 +1,81 @@
 """What is measured when a face is compared with a person, before any calibration."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from facenis.core.arrays import Array, Floats
-from facenis.faces.face import Face
-from facenis.faces.features import Features, Template
+from facenis.faces.features import Template
+from facenis.faces.quality import Quality
+
+_BOTH = ("cropped", "fine", "uneven", "blurred", "noisy", "turned", "shadowed", "weak")
+_MEAN = ("uneven", "dark", "blurred", "turned")
 
 CONDITIONS = (
-    "cropped",
-    "coarse",
-    "fine",
-    "uneven",
-    "hidden",
-    "both_uneven",
+    "constant",
+    *(f"both_{name}" for name in _BOTH),
     "both_hidden",
+    *_MEAN,
+    "blank",
+    "hidden",
+    "clear",
     "photos",
+    "unaligned",
 )
-"""What moves strangers' raw scores up or down. The first five are the face's own."""
+"""What is known of a pair besides its scores, each in 0..1. `both_` is what the two share."""
 
-CROPPED, COARSE, UNEVEN, HIDDEN = map(CONDITIONS.index, ("cropped", "coarse", "uneven", "hidden"))
-BOTH_UNEVEN = CONDITIONS.index("both_uneven")
+UNALIGNED = CONDITIONS.index("unaligned")
 
-
-def conditions_of(face: Face) -> Floats:
-    """Each is 0 for a whole, evenly lit face of modest size, and about 1 at its extreme."""
-    dark, bright = face.level_range
-    octaves = math.log2(face.eye_span / 48)
-    uneven = (math.log((bright + 0.5) / (dark + 0.5)) - 0.8) / 3
-    values = [face.cropped, -octaves, octaves, uneven, 1 - face.visible]
-    return np.array(values, np.float32).clip(0, 1)
-
-
-def is_clear(face: Features) -> bool:
-    """Whole, evenly lit and not small."""
-    return bool(face.conditions[UNEVEN] == 0 and face.conditions[[COARSE, HIDDEN]].max() < 0.15)
-
-
-def visible_share(conditions: Floats) -> float:
-    return 1 - float(conditions[HIDDEN])
+_COLUMN = {name: column for column, name in enumerate(Quality._fields)}
+_BOTH_COLUMNS, _MEAN_COLUMNS = ([_COLUMN[name] for name in names] for names in (_BOTH, _MEAN))
 
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """One row for each pair of a face and a person."""
+    """One face against some people, or with more leading axes, many faces."""
 
     raw: Floats
-    """(pairs, 2): the matcher's score, and the embeddings' cosine (0 with no embedder)."""
+    """(..., people, channels): each embedder's cosine, then the matcher's score if there is one."""
 
     conditions: Floats
-    """(pairs, CONDITIONS)."""
+    """(..., people, CONDITIONS)."""
 
     @classmethod
-    def of(cls, matches: Floats, face: Features, templates: Sequence[Template]) -> "Comparisons":
-        # Past a few dozen photos an eigenspace hardly changes.
-        growth = np.log([min(template.photos, 30) for template in templates]) / math.log(30)
-        own = np.tile(face.conditions, (len(matches), 1))
-        shared = np.minimum(own, np.reshape([t.worst_conditions for t in templates], own.shape))
-        both_hidden = ((shared[:, HIDDEN] - 0.08) / 0.12).clip(0, 1)  # sunglasses hide a quarter
-        conditions = np.column_stack([own, shared[:, UNEVEN], both_hidden, growth])
-        cosines = [template.embedding @ face.embedding for template in templates]
-        return cls(np.column_stack([matches, cosines]).astype(float), conditions)
+    def of(cls, raw: Floats, face: Quality, templates: Sequence[Template]) -> "Comparisons":
+        people = np.array([t.quality for t in templates], np.float32).reshape(-1, len(face))
+        photos = np.array([template.photos for template in templates], np.float32)
+        return cls(raw, pair_conditions(np.array(face, np.float32), people, photos))
 
     @classmethod
-    def joined(cls, parts: Sequence["Comparisons"]) -> "Comparisons":
-        return cls(np.vstack([p.raw for p in parts]), np.vstack([p.conditions for p in parts]))
+    def stacked(cls, searches: Sequence["Comparisons"]) -> "Comparisons":
+        return cls(np.stack([s.raw for s in searches]), np.stack([s.conditions for s in searches]))
 
-    def __getitem__(self, rows: Array) -> "Comparisons":
+    def __getitem__(self, rows: Array | slice) -> "Comparisons":
         return Comparisons(self.raw[rows], self.conditions[rows])
 
-    def __len__(self) -> int:
-        return len(self.raw)
+
+def pair_conditions(faces: Floats, people: Floats, photos: Floats) -> Floats:
+    """`CONDITIONS`, from qualities as arrays that broadcast, and each person's count of photos."""
+    faces, people = faces.copy(), people.copy()
+    for one in (faces, people):
+        turned = one[..., _COLUMN["turned"]]
+        np.maximum(turned, one[..., _COLUMN["unaligned"]], out=turned)
+    both, either = np.minimum(faces, people), np.maximum(faces, people)
+    shared, worse = (Quality(*np.moveaxis(pair, -1, 0)) for pair in (both, either))
+    others = [
+        # A matcher's score for strangers goes with the root of the share that it can use.
+        1 - np.sqrt(1 - worse.blank),
+        worse.hidden**2,  # a network copes with sunglasses, and not with twice as much
+        (shared.fine * (1 - worse.weak) * (1 - worse.hidden) * (1 - worse.uneven)) ** 2,
+        np.broadcast_to(1 - 1 / photos, both.shape[:-1]),  # how much of a photo's noise is gone
+        worse.unaligned,
+    ]
+    columns = [
+        np.ones_like(both[..., :1]),
+        both[..., _BOTH_COLUMNS],
+        np.minimum(4 * both[..., [_COLUMN["hidden"]]], 1),  # sunglasses hide a quarter
+        (both + either)[..., _MEAN_COLUMNS] / 2,
+        np.stack(others, axis=-1),
+    ]
+    return np.concatenate(columns, axis=-1)

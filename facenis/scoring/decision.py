@@ -6,17 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Floats, Mask
 from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE, check_rate
 from facenis.core.results import Candidate, Status
-from facenis.scoring.calibration import Calibration
+from facenis.faces.quality import Quality
+from facenis.scoring.calibration import Calibration, fuse
 from facenis.scoring.comparisons import Comparisons
-
-LEAST_VISIBLE = 0.35
-
-_NEIGHBOURS = 9
-_NOISE_OF_THE_MEDIAN = 0.15
-_MOST_RELIEF = 1.7
 
 
 @dataclass(frozen=True)
@@ -44,57 +39,50 @@ class Policy:
     def __post_init__(self) -> None:
         check_rate(self.false_match_rate)
 
-    def scores(self, measurements: Comparisons) -> Floats:
+    def scores(self, pairs: Comparisons, cohort: Comparisons | None) -> Floats:
+        """`cohort` is the same face against a fair sample of the gallery, which may be `pairs`."""
         if self.calibration:
-            return self.calibration.score(measurements)
-        # Only the order matters here. A cosine spreads about as widely as a matcher's score.
-        return np.asarray(measurements.raw.sum(axis=1))
+            return self.calibration.score(pairs, cohort)
+        return _provisional_scores(pairs, cohort or pairs)
 
     def threshold(self, people: int) -> float:
         """Each enrolled person is one more chance for a stranger to resemble someone."""
-        crowd = math.hypot(people, self.calibration.smallest_crowd if self.calibration else 0)
-        return math.log10(crowd / (self.share * self.false_match_rate))
+        return math.log10(max(people, 1) / (self.share * self.false_match_rate))
 
     def decide(
-        self, names: Sequence[str], scores: Floats, *, visible: float, people: int = 0
+        self, names: Sequence[str], scores: Floats, quality: Quality, *, people: int = 0
     ) -> Decision:
         """`people` is the gallery's size, where `names` are only a shortlist of it."""
-        people = max(people, len(names))
-        order = np.argsort(-scores, kind="stable")
         rounded = scores.round(3).tolist()
-        candidates = tuple(Candidate(names[i], rounded[i]) for i in order.tolist())
+        order = np.argsort(-scores, kind="stable").tolist()
+        candidates = tuple(Candidate(names[index], rounded[index]) for index in order)
         if self.calibration is None:
             reason = "this pipeline names nobody until `facenis calibrate` has run"
             return Decision("unknown", candidates, None, reason)
 
-        threshold = self.threshold(people) + _crowding(scores[order], people)
+        threshold = self.threshold(max(people, len(names)))
         best, *others = candidates
-        if best.score < threshold and visible < LEAST_VISIBLE:
-            return Decision(
-                "poor_quality", candidates, threshold, "too little of the face is visible"
-            )
+        if best.score < threshold and (faults := quality.faults):
+            return Decision("poor_quality", candidates, threshold, faults[0].value)
         if best.score < threshold:
-            reason = f"the best score, {best.score:z.1f}, is under the threshold of {threshold:.1f}"
+            # Rounded apart, so that a near miss does not read "4.3 is under 4.3".
+            score, needed = math.floor(10 * best.score) / 10, math.ceil(10 * threshold) / 10
+            reason = f"the best score, {score:z.1f}, is under the threshold of {needed:.1f}"
             return Decision("unknown", candidates, threshold, reason)
-        if others and best.score - others[0].score < max(1, 0.2 * best.score):
+        if others and is_too_close(best.score, others[0].score):
             reason = f"{best.person} and {others[0].person} score too nearly the same"
             return Decision("ambiguous", candidates, threshold, reason)
         return Decision("match", candidates, threshold)
 
 
-def _crowding(ranked: Floats, people: int) -> float:
-    """How much more like this face the gallery's people are than the calibration expects.
+def is_too_close(best: Floats | float, second: Floats | float) -> Mask:
+    return np.asarray(best - second < np.maximum(1, 0.2 * best))
 
-    The calibration is for people who are much alike, such as colleagues before one camera. The
-    runners-up are strangers to this face, and show where this gallery stands. If they beat what
-    chance gives their ranks, the threshold rises by as much. If they fall short, it comes down,
-    but only as far as the gallery is large enough to be believed.
-    """
-    runners_up = ranked[1:_NEIGHBOURS]
-    if len(runners_up) < 3:
-        return 0.0
-    by_chance = np.log10(people / (np.arange(len(runners_up)) + 1))
-    excess = float(np.median(runners_up - by_chance))
-    if excess > 0:
-        return excess
-    return people / (people + 100) * max(min(excess + _NOISE_OF_THE_MEDIAN, 0), -_MOST_RELIEF)
+
+def _provisional_scores(pairs: Comparisons, cohort: Comparisons) -> Floats:
+    """For ranking with no calibration: each channel in deviations of the cohort's own scores."""
+    if len(cohort.raw) < 4:
+        return np.asarray(pairs.raw.sum(axis=-1))
+    strangers = np.sort(cohort.raw, axis=0)[:-1]
+    normalised = (pairs.raw - strangers.mean(axis=0)) / (strangers.std(axis=0) + 1e-9)
+    return fuse(normalised, pairs.conditions, has_matcher=False)

@@ -21,9 +21,6 @@ class CanonicalCorrector:
 
     model: ModelFile | None = None
 
-    # Local NIS projects out the user's model as well as the bundled one, never instead of it.
-    options_that_keep_calibration = ("model",)
-
     @property
     def size(self) -> tuple[int, int]:
         return canonical.SIZE
@@ -51,6 +48,8 @@ class ProjectionCorrector(CanonicalCorrector):
     threshold: float = 0.5
     max_iterations: int = 10
 
+    repairs_occlusion = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_settings(self.threshold, self.max_iterations)
@@ -76,6 +75,10 @@ class LocalCorrector(CanonicalCorrector):
     """Local NIS, with the average face and the canonical lighting eigenspace projected out."""
 
     project_out: bool = True
+
+    suits_shortlist = True
+    # It projects out the user's model as well as the bundled one, never instead of it.
+    options_that_keep_calibration = ("model",)
 
     @cached_property
     def _nuisance(self) -> Floats:

@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from facenis.core import bundled
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box, non_max_suppression
+from facenis.core.errors import PipelineError
 from facenis.faces.geometry import resized
-from facenis.io.photos import MODEST_PIXELS
+from facenis.io.photos import MODEST_PIXELS, grey_levels
 from facenis.models.network import Network
+from facenis.stages.protocols import Proposal
 from facenis.stages.tone import tone_map
 
 CELL = 8
@@ -25,9 +27,21 @@ _GAP = 2 * CELL
 _HOG_SIDE = 72
 
 
+def check_options(smallest_face: int | None, threshold: float) -> None:
+    if smallest_face is not None and smallest_face < 16:
+        raise ValueError(f"smallest_face must be 16 or more, not {smallest_face}")
+    if not 0 < threshold < 1:
+        raise ValueError(f"threshold must lie between 0 and 1, not {threshold}")
+
+
+def least_face(shape: tuple[int, ...]) -> float:
+    """The smallest face that is found by default: 24 px up to a megapixel, and 82 px at twelve."""
+    return 24 * max(math.sqrt(shape[0] * shape[1] / 2**20), 1)
+
+
 def default_smallest_face(shape: tuple[int, ...]) -> float:
-    """46 px at 640×480, 64 px up to about two megapixels, then 1/25 of the long side."""
-    if math.prod(shape) > MODEST_PIXELS:
+    """For a first, quick search: 46 px at 640×480, 64 px up to about two megapixels, then 1/25 of the long side."""
+    if shape[0] * shape[1] > MODEST_PIXELS:
         return max(shape) / 25
     return min(max(max(shape) / 14, 24), 64)
 
@@ -40,10 +54,7 @@ class CnnDetector:
     threshold: float = 0.2
 
     def __post_init__(self) -> None:
-        if self.smallest_face is not None and self.smallest_face < 16:
-            raise ValueError(f"smallest_face must be 16 or more, not {self.smallest_face}")
-        if not 0 < self.threshold < 1:
-            raise ValueError(f"threshold must lie between 0 and 1, not {self.threshold}")
+        check_options(self.smallest_face, self.threshold)
 
     @property
     def fingerprint(self) -> str:
@@ -55,6 +66,12 @@ class CnnDetector:
 
     def detect(self, grey: Floats) -> list[Box]:
         return self.detect_from(grey, self.smallest_face or default_smallest_face(grey.shape))
+
+    def look_closer(self, pixels: Array) -> list[Proposal]:
+        smallest = least_face(pixels.shape)
+        if self.smallest_face or smallest >= default_smallest_face(pixels.shape):
+            return []
+        return list(map(Proposal, self.detect_from(grey_levels(pixels), smallest)))
 
     def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest_face)
@@ -90,7 +107,10 @@ class HogDetector:
 
     def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         if not hasattr(self._local, "detector"):
-            import dlib  # slow to load, and no other stage needs it
+            try:
+                import dlib  # slow to load, and no other stage needs it
+            except ImportError:
+                raise PipelineError("the hog detector needs dlib: `pip install dlib`") from None
 
             self._local.detector = dlib.get_frontal_face_detector()
         scale = _HOG_SIDE / smallest_face

@@ -1,6 +1,5 @@
-"""The embedder: a deep network's view of a face, which copes with pose, expression and age."""
+"""Embedders: a deep network's view of a face, which copes with pose, expression and age."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,39 +11,73 @@ from facenis.faces.face import Face
 from facenis.models import install
 from facenis.models.network import Network
 from facenis.nis.normalization import unit_length
+from facenis.stages.tone import lift_shadows
 
-CHIP_SIZE = (150, 150)
-CHIP_LANDMARKS = np.array([[37.1, 46.4], [58.4, 47.9], [89.6, 47.9], [111.0, 46.3], [74.0, 87.8]])
-"""Where the network saw the five landmarks in training."""
+_SFACE_MARGIN = 0.05  # it recognises small and turned faces better with a little more around them
+_CLEAR_LENGTH, _BLIND_LENGTH = 13, 7  # of its embedding for a good portrait, and a covered face
+_SKIN_IN_SFACE_CHIP = np.s_[36:104:2, 30:82:2]
 
-_FACE_IN_CHIP = np.s_[35:125:2, 35:115:2]
-_DARKEST_QUARTILE = 0.45  # of the brightest skin, in an evenly lit face
+RESNET_SIZE = (150, 150)
+RESNET_LANDMARKS = np.array([[37.1, 46.4], [58.4, 47.9], [89.6, 47.9], [111.0, 46.3], [74.0, 87.8]])
+"""Where dlib's network saw the five landmarks in training."""
+
+_SKIN_IN_RESNET_CHIP = np.s_[35:125:2, 35:115:2]
 _SHARPNESS = 6.0
 _SHARE_REMOVED = 0.75
 
 
-def lift_shadows(chip: Floats) -> Floats:
-    """Brighten an RGB chip until it has the range of an evenly lit face; leave such a one alone."""
-    dark, bright = np.quantile(chip[_FACE_IN_CHIP].mean(axis=2), [0.25, 0.98]) + 0.5
-    gamma = min(1, math.log(_DARKEST_QUARTILE) / math.log(min(dark / bright, 0.99)))
-    lifted = (chip / np.float32(bright)) ** np.float32(gamma) * np.float32(max(bright, 200))
-    return np.asarray(lifted.clip(0, 255))
+@dataclass(frozen=True)
+class SfaceEmbedder:
+    """SFace (Zhong et al. 2021); needs `facenis models install`."""
+
+    def __post_init__(self) -> None:
+        _ = self.network  # missing weights should fail when the pipeline is built
+
+    @cached_property
+    def network(self) -> Network:
+        graph = install.SFACE.read_graph()
+        return Network(lambda: graph, input_name="data")
+
+    @property
+    def fingerprint(self) -> str:
+        return install.SFACE.sha256 + bundled.digest_of(bundled.SFACE_SPACE)
+
+    @cached_property
+    def _space(self) -> tuple[Floats, Floats]:
+        with np.load(bundled.SFACE_SPACE) as space:
+            return space["mean"], space["whitening"]
+
+    def embed(self, face: Face) -> Floats:
+        """About the average face, so that strangers' cosines lie about 0; of the raw length."""
+        raw, (mean, whitening) = self.raw(self.view(face)), self._space
+        return np.asarray(unit_length((unit_length(raw) - mean) @ whitening) * np.linalg.norm(raw))
+
+    def weakness(self, embedding: Floats) -> float:
+        length = float(np.linalg.norm(embedding))
+        return min(max((_CLEAR_LENGTH - length) / (_CLEAR_LENGTH - _BLIND_LENGTH), 0), 1)
+
+    def view(self, face: Face) -> Floats:
+        return lift_shadows(face.arcface_chip(margin=_SFACE_MARGIN), _SKIN_IN_SFACE_CHIP)
+
+    def raw(self, chip: Floats) -> Floats:
+        """The network's own 128 numbers for an RGB chip."""
+        return np.asarray(self.network(chip.transpose(2, 0, 1)[None])[0])
 
 
 @dataclass(frozen=True)
 class ResnetEmbedder:
-    """dlib's face ResNet; needs `facenis models install`."""
+    """dlib's face ResNet; needs `facenis models install --resnet`."""
 
     def __post_init__(self) -> None:
         _ = self.network  # missing weights should fail when the pipeline is built
 
     @property
     def fingerprint(self) -> str:
-        return install.WEIGHTS_SHA256 + bundled.digest_of(bundled.CROWD)
+        return install.RESNET.sha256 + bundled.digest_of(bundled.CROWD)
 
     @cached_property
     def network(self) -> Network:
-        graph = install.read_graph()
+        graph = install.RESNET.read_graph()
         return Network(lambda: graph)
 
     @cached_property
@@ -57,8 +90,7 @@ class ResnetEmbedder:
         return np.asarray(self.network(chip.transpose(2, 0, 1)[None])[0])
 
     def view(self, face: Face) -> Floats:
-        """The chip that the network is shown."""
-        return lift_shadows(face.chip(CHIP_LANDMARKS, CHIP_SIZE))
+        return lift_shadows(face.chip(RESNET_LANDMARKS, RESNET_SIZE), _SKIN_IN_RESNET_CHIP)
 
     def embed(self, face: Face) -> Floats:
         mean, whitening, centres = self._crowd

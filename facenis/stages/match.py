@@ -9,7 +9,6 @@ import numpy as np
 
 from facenis.core.arrays import Floats, Mask
 from facenis.nis import Eigenspace
-from facenis.nis.normalization import unit_length
 from facenis.stages.regions import RegionGrid, ShiftedRegions, grid_for
 
 _PEOPLE_AT_ONCE = 64  # keeps the working arrays in the processor's cache
@@ -38,6 +37,8 @@ class RegionalMatcher:
 
     reach: float = 0.06
     """How far a region may shift, as a share of the face's width."""
+
+    suits_shortlist = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.reach <= 0.15:
@@ -74,7 +75,7 @@ class RegionalMatcher:
             moments = np.vstack([space.mean, np.sqrt(space.variances)[:, None] * space.basis])
             span = grid.split(space.linear_basis()) if space.dimensions else np.empty(0, "f4")
             template = self._templates[space] = _Template(
-                mean=unit_length(grid.split(space.mean)),
+                mean=_scaled(grid.split(space.mean)),
                 span=span.reshape(len(span), grid.count * grid.side**2),
                 grain=grid.grain(moments),
             )
@@ -98,4 +99,15 @@ def _evidence(probe: ShiftedRegions, templates: list[_Template]) -> Floats:
 
 def _fit(template: _Template, regions: Floats) -> Floats:
     """The person as this probe's light would show them: its projection on their eigenspace."""
-    return unit_length(((template.span @ regions.ravel()) @ template.span).reshape(regions.shape))
+    return _scaled(((template.span @ regions.ravel()) @ template.span).reshape(regions.shape))
+
+
+def _scaled(regions: Floats) -> Floats:
+    """To a length of 1, or less for a region with less texture than the face's richer ones.
+
+    Scaled up, the few pixels of a mostly blank region would correlate highly by chance.
+    """
+    energies = np.vecdot(regions, regions)
+    ordered = np.sort(energies)
+    rich = max(ordered[len(ordered) * 5 // 6], ordered[-1] / 3)
+    return np.asarray(regions / np.sqrt(np.maximum(energies, rich) + 1e-20)[:, None])

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats, Mask
 from facenis.core.boxes import Box
+from facenis.core.kinds import KINDS
 from facenis.core.results import Visit
 from facenis.faces.face import Face
+from facenis.models.canonical import CanonicalModel
 from facenis.nis import Eigenspace
 
 
@@ -41,6 +43,34 @@ class AdjustableDetector(Protocol):
 
     def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         """Like `detect`, for faces of this many pixels across or more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """What may be a face. `keypoints` are (5, 2): the eyes, the nose's tip, the mouth's corners.
+
+    With keypoints and a `confidence` of 0.6, it is kept even if the aligner turns it down.
+    """
+
+    box: Box
+    keypoints: Floats | None = None
+    confidence: float = 0.0
+
+
+@runtime_checkable
+class KeypointDetector(Protocol):
+    """What a detector adds if it sees colour, and can place a turned face by itself."""
+
+    def propose(self, pixels: Array, smallest_face: float | None) -> list[Proposal]:
+        """Like `detect`, for grey or RGB pixels, uint8 or uint16. None asks for its default."""
+
+
+@runtime_checkable
+class TwoPassDetector(Protocol):
+    """What a detector adds if its first search leaves out small or difficult faces, for speed."""
+
+    def look_closer(self, pixels: Array) -> list[Proposal]:
+        """A slower search, for a photo in which the first found no face."""
 
 
 @runtime_checkable
@@ -78,6 +108,48 @@ class Embedder(Protocol):
 
 
 @runtime_checkable
+class QualityAwareEmbedder(Protocol):
+    """What an embedder adds if its vectors show how well it could see the face."""
+
+    def weakness(self, embedding: Floats) -> float:
+        """0 for a clear portrait, and 1 where it made out next to nothing."""
+
+
+@runtime_checkable
+class ViewableEmbedder(Protocol):
+    """What an embedder adds to appear in the picture of `facenis explain`."""
+
+    def view(self, face: Face) -> Floats:
+        """The RGB chip, in 0..255, that its network is shown."""
+
+
+@runtime_checkable
+class ViewableMatcher(Protocol):
+    """What a matcher adds to appear in the picture of `facenis explain`."""
+
+    def ignored(self, corrected: Floats, eigenspace: Eigenspace) -> Mask:
+        """The pixels that add nothing to this person's score."""
+
+
+@runtime_checkable
+class CanonicalCorrector(Protocol):
+    """What a corrector adds if `facenis correct` is to use its canonical eigenspaces."""
+
+    @property
+    def canonical(self) -> CanonicalModel: ...
+
+
+def repairs_occlusion(corrector: object) -> bool:
+    """Whether it deals with covers itself. Otherwise they are smoothed over, and then blanked."""
+    return bool(getattr(corrector, "repairs_occlusion", False))
+
+
+def suits_shortlist(stage: object) -> bool:
+    """Whether a corrector gives, or a matcher compares, local texture in −1..1 at 84×96."""
+    return bool(getattr(stage, "suits_shortlist", False))
+
+
+@runtime_checkable
 class Sink(Protocol):
     """Takes visits somewhere. It is no part of a pipeline, and one thread calls `send`."""
 
@@ -96,11 +168,6 @@ class ConnectedSink(Protocol):
         """Called once, when watching is over."""
 
 
-PROTOCOLS: dict[str, type] = {
-    "detect": Detector,
-    "align": Aligner,
-    "correct": Corrector,
-    "register": Registrar,
-    "match": Matcher,
-    "embed": Embedder,
-}
+PROTOCOLS: dict[str, type] = dict(
+    zip(KINDS, (Detector, Aligner, Corrector, Registrar, Matcher, Embedder, Sink), strict=True)
+)

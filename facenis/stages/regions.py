@@ -104,7 +104,7 @@ class ShiftedRegions:
     def best_fit(self, templates: Floats, chance: Floats) -> tuple[Floats, Array]:
         """Correlations over `chance`, and the shifts that give them, both (regions, people).
 
-        `templates` are (regions, people, pixels), with each region of mean 0 and length 1.
+        `templates` are (regions, people, pixels), with each region of mean 0 and length 1 at most.
         """
         evidence = templates @ self._regions.transpose(0, 2, 1)
         evidence *= self._inverse_lengths[:, None, :]

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from facenis.engine.snapshot import Snapshot
-from facenis.scoring.comparisons import UNEVEN
+from facenis.faces.features import average
 from facenis.scoring.decision import Decision, Policy
-from facenis.video.tracks import Track, Verdict, pooled, quality
+from facenis.video.tracks import Track, Verdict
 
 _FIRST_SHARE = 0.7
 
@@ -20,7 +20,7 @@ def judge(gallery: Snapshot, policy: Policy, track: Track) -> Verdict:
 
     Each new view is a new chance for a stranger, and so gets only a share of the track's rate.
     """
-    view = max(track.unsearched_views, key=lambda view: quality(view.features))
+    view = max(track.unsearched_views, key=lambda view: view.features.quality.merit)
     if not view.share:
         track.views_judged += 1
         view.share = track.share * share(track.views_judged)
@@ -36,9 +36,7 @@ def judge(gallery: Snapshot, policy: Policy, track: Track) -> Verdict:
 
 def _search_pooled(gallery: Snapshot, policy: Policy, track: Track) -> Decision:
     """Several hard lights add up to an even one, so the face must pass as either."""
-    face = pooled([view.features for view in track.views])
-    even = face.conditions.copy()
-    even[UNEVEN] = 0
-    decision = gallery.search(replace(face, conditions=even), policy)
+    face = average([view.features for view in track.views])
+    decision = gallery.search(replace(face, quality=face.quality._replace(uneven=0)), policy)
     confirmed = decision.person and gallery.search(face, policy).person == decision.person
     return decision if confirmed else Decision("unknown")

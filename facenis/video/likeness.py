@@ -8,7 +8,6 @@ import numpy as np
 
 from facenis.faces.features import Features, Template
 from facenis.pipeline.pipeline import Pipeline
-from facenis.scoring.comparisons import BOTH_UNEVEN, UNEVEN
 from facenis.scoring.decision import Policy
 
 # In points of score.
@@ -35,9 +34,9 @@ def likenesses(
 ) -> dict[Template, Likeness]:
     if not among:
         return {}
-    measurements = pipeline.measure(face, among)
-    scores, both = policy.scores(measurements), measurements.conditions[:, BOTH_UNEVEN]
-    either = np.maximum(face.conditions[UNEVEN], [t.worst_conditions[UNEVEN] for t in among])
+    scores = policy.scores(pipeline.compare(face, among), None)
+    uneven = np.array([template.quality.uneven for template in among])
+    both, either = np.minimum(face.quality.uneven, uneven), np.maximum(face.quality.uneven, uneven)
     proofs = scores - _SHARED_SHADOWS * np.minimum(3 * both, 1)
     excuses = _LOST_IN_SHADOW * np.minimum(3 * either, 1)
     # In hard light, hardly any score proves that two faces differ.

@@ -13,7 +13,7 @@ from facenis.scoring.decision import Policy
 from facenis.video.likeness import Grade, likenesses
 from facenis.video.sources import Source
 from facenis.video.tracking import observations_in
-from facenis.video.tracks import Observation, quality, resemblance
+from facenis.video.tracks import Observation, resemblance
 
 _PORTRAITS = 4
 _CANDIDATES = 12
@@ -30,7 +30,7 @@ class _Candidate:
 
     @property
     def quality(self) -> float:
-        return quality(self.observation.features)
+        return self.observation.features.quality.merit
 
 
 def take_portraits(

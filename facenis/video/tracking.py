@@ -1,7 +1,7 @@
 """All that the rest of facenis knows of the tracker: frames go in, visits and marks come out."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from facenis.core.results import Visit
 from facenis.drawing.annotations import Mark
@@ -68,7 +68,11 @@ class Tracker:
 
 
 def observations_in(frame: Frame, pipeline: Pipeline, query: Query) -> list[Observation]:
-    described = [] if frame.pixels is None else query.described(pipeline, frame.pixels)
+    described = (
+        []
+        if frame.pixels is None
+        else replace(query, thorough=False).described(pipeline, frame.pixels)
+    )
     return [
         Observation(box, features, pipeline.register([features]), frame.time, frame.clock)
         for box, features in described

@@ -1,6 +1,5 @@
 """One face through the frames, and the best that has been seen of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from facenis.core.boxes import Box
 from facenis.core.results import Visit
-from facenis.faces.features import Features, Template
+from facenis.faces.features import Features, Template, average
 from facenis.nis.normalization import unit_length
-from facenis.scoring.comparisons import COARSE, HIDDEN, UNEVEN
 from facenis.scoring.decision import Decision
 
 _VIEWS_KEPT = 5
@@ -40,7 +38,7 @@ class View:
 
     @property
     def features(self) -> Features:
-        return pooled([observation.features for observation in self.observations])
+        return average([observation.features for observation in self.observations])
 
 
 @dataclass(frozen=True)
@@ -111,24 +109,12 @@ class Track:
                 return
         if len(self.views) == _VIEWS_KEPT:
             self.views.remove(
-                min(self.views, key=lambda view: quality(view.observations[0].features))
+                min(self.views, key=lambda view: view.observations[0].features.quality.merit)
             )
         self.views.append(View([observation]))
-
-
-def pooled(faces: Sequence[Features]) -> Features:
-    return Features(
-        np.mean([face.corrected for face in faces], axis=0),
-        unit_length(np.mean([face.embedding for face in faces], axis=0)),
-        np.mean([face.conditions for face in faces], axis=0),
-    )
 
 
 def resemblance(one: Features, other: Features) -> float:
     """Pixel by pixel: near 1 for the same picture, and low after a turn or a change of light."""
     first, second = (unit_length(f.corrected.ravel() - f.corrected.mean()) for f in (one, other))
     return float(first @ second)
-
-
-def quality(face: Features) -> float:
-    return -float(face.conditions[[COARSE, UNEVEN, HIDDEN]] @ [1, 1, 3])

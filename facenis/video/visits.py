@@ -6,7 +6,6 @@ from functools import partial
 
 from facenis.core.results import Visit
 from facenis.engine.snapshot import Snapshot
-from facenis.scoring.comparisons import is_clear
 from facenis.video.judging import judge, share
 from facenis.video.likeness import Grade, likenesses
 from facenis.video.timing import Timing
@@ -45,7 +44,9 @@ class VisitTracker:
                 visits += self._end(gallery, stay)
         for stay, track in placed.items():
             track.seen += passed
-            stay.waited += passed if is_clear(track.last.features) else passed / _LONGER_IF_UNCLEAR
+            stay.waited += (
+                passed if track.last.features.quality.is_clear else passed / _LONGER_IF_UNCLEAR
+            )
             if time > max(stay.next_look, track.first.time + _FIRST_LOOK) - _ROUNDING:
                 visits += self._look(gallery, stay, track)
             if stay.waited >= self._timing.patience and not stay.is_answered:
@@ -102,7 +103,7 @@ class VisitTracker:
                 yield self._report(verdict, stay)
             stay.tracks = [known for known in stay.tracks if known.person in (None, name)]
             stay.person, stay.is_answered = name, True
-        elif not is_clear(verdict.observation.features):
+        elif not verdict.observation.features.quality.is_clear:
             # Whoever has just been named, seen worse.
             absent = (other for other in self._stays if other.last.time < track.last.time)
             stay.is_answered |= any(_favours(track, other.person) for other in absent)

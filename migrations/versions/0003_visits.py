@@ -25,3 +25,6 @@ def upgrade() -> None:
     op.create_index("ix_visits_person_id", "visits", ["person_id", "ended"])
     op.create_index("ix_visits_day", "visits", ["day"])
     op.create_index("ix_visits_ended", "visits", ["ended"])
+    # So that a photo cannot be enrolled under a second name, however large the gallery.
+    op.create_index("ix_samples_crop_digest", "samples", ["crop_digest"])
+    op.create_index("ix_samples_source_digest", "samples", ["source_digest"])

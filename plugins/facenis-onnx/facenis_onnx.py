@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
+import cv2
+import onnx
 
 from facenis.plugin import Face, Floats, ModelFile, Network
 
 _SIDE = 112
-# These models see the eyes' centres at (38.3, 51.7) and (73.5, 51.5), and the mouth at y = 92.3.
-# This is where that leaves the eye corners and the base of the nose.
-_LANDMARKS = np.array([[30.1, 51.6], [45.5, 51.6], [66.3, 51.6], [81.7, 51.6], [55.9, 79.5]])
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,14 @@ class OnnxEmbedder:
 
     @cached_property
     def _network(self) -> Network:
-        return Network(lambda: self.model.content)
+        # Older exporters list a graph's weights among its inputs, so the picture's must be named.
+        graph = onnx.load_from_string(self.model.content).graph
+        weights = {tensor.name for tensor in graph.initializer}
+        name = next(entry.name for entry in graph.input if entry.name not in weights)
+        return Network(lambda: self.model.content, input_name=name)
 
     def embed(self, face: Face) -> Floats:
-        chip = face.chip(_LANDMARKS * self.side / _SIDE, (self.side, self.side))
+        chip = cv2.resize(face.arcface_chip(), (self.side, self.side))
         chip = (chip[..., :: 1 if self.channels == "rgb" else -1] - self.mean) / self.scale
         return self._network(
             (chip.transpose(2, 0, 1) if self.layout == "nchw" else chip)[None]

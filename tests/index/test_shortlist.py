@@ -93,7 +93,7 @@ def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
     people = [own, *islice(nobodies(), CROWD)]
     embeddings = unit_length(rng.standard_normal((len(people), 128)))
     cover = embeddings[-3:] = embeddings[-1]  # three people whom the network takes for it
-    drawn = [codes.draw([replace(people[n], embedding=e)]) for n, e in enumerate(embeddings)]
+    drawn = [codes.encode([replace(people[n], embedding=e)]) for n, e in enumerate(embeddings)]
 
     pixels, conditions = own.corrected.copy(), own.conditions.copy()
     pixels[len(pixels) // 8 :] = rng.standard_normal(pixels[len(pixels) // 8 :].shape)

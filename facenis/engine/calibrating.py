@@ -1,5 +1,6 @@
-"""Refits a gallery's calibration to its own people, and to photos of strangers."""
+"""Fits a calibration to a gallery's own people, and to photos of strangers."""
 
+import logging
 import math
 import os
 from collections.abc import Iterable
@@ -15,13 +16,15 @@ from facenis.parallel.threads import Progress, ordered_map, reporting
 from facenis.pipeline.query import Query
 from facenis.scoring.comparisons import Comparisons
 from facenis.scoring.decision import Policy
-from facenis.scoring.fitting import Trials, refit_calibration
+from facenis.scoring.fitting import FEWEST_PEOPLE_UNASKED, fit_calibration
 
 _SAMPLES_OF_A_PERSON = 20  # more of one face say little more about strangers
-_MOST_PEOPLE = 2000  # of a larger gallery, an even sample
-_MOST_PAIRS = 5_000_000
+_MOST_PEOPLE = 2000  # of a larger gallery, an even sample is searched for
+_MOST_COMPARED = 200  # each face is compared with an even sample, so that time grows linearly
 _FEWEST_PAIRS = 20
 _SURELY_THE_SAME = 4  # above the threshold
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,19 @@ class CalibrationReport:
     """Pairs of "different" people so alike that they must be one."""
     unreadable: tuple[str, ...]
     stored: bool
-    """False where too few faces showed nothing wrong with the bundled calibration."""
+    """False where the pairs showed nothing wrong with the bundled calibration."""
 
     @property
     def supported(self) -> bool:
         return self.faces >= self.faces_needed
+
+
+def calibrate_if_needed(engine: Engine) -> None:
+    """Give a pipeline with no calibration one, as soon as the gallery can vouch for it."""
+    gallery = engine.snapshot()
+    if gallery.policy().calibration is None and gallery.enrolled >= FEWEST_PEOPLE_UNASKED:
+        calibrate(engine, (), Query(), workers=None, progress=None)
+        _log.warning("Calibrated this pipeline on the gallery's %d people.", gallery.enrolled)
 
 
 def calibrate(
@@ -52,20 +63,22 @@ def calibrate(
 ) -> CalibrationReport:
     """Each sample is a stranger to everyone else. Nothing is kept but the fitted numbers."""
     gallery = engine.snapshot()
-    pipeline, policy = gallery.pipeline, gallery.policy(query.false_match_rate)
+    pipeline, rate = gallery.pipeline, gallery.policy(query.false_match_rate).false_match_rate
     with gallery.reading() as reader:
         everyone = sorted(person.id for person in reader.people())
-    some = everyone[:: -(-len(everyone) // _MOST_PEOPLE) or 1]
-    people = {person.id: template for person, template in gallery.templates_of(some).items()}
-    if not people:
+    if not everyone:
         raise GalleryError("nobody is enrolled, so there is nothing to calibrate")
+    owners, compared = (
+        everyone[:: math.ceil(len(everyone) / n)] for n in (_MOST_PEOPLE, _MOST_COMPARED)
+    )
+    people = {person.id: template for person, template in gallery.templates_of(compared).items()}
 
     def of_person(person_id: int) -> list[Comparisons]:
         with gallery.reading() as reader:
             stored = reader.features(person_id)[:_SAMPLES_OF_A_PERSON]
         others = [template for number, template in people.items() if number != person_id]
         return [
-            pipeline.measure(serialization.unpack_features(f), others) for f in stored if others
+            pipeline.compare(serialization.unpack_features(f), others) for f in stored if others
         ]
 
     def of_stranger(photo: PhotoSource) -> list[Comparisons] | str:
@@ -73,9 +86,9 @@ def calibrate(
             faces = query.described(pipeline, photo)
         except PhotoError as error:
             return f"{path_given(photo) or 'a photo'}: {error}"
-        return [pipeline.measure(features, list(people.values())) for _, features in faces]
+        return [pipeline.compare(features, list(people.values())) for _, features in faces]
 
-    photos, owners = list(strangers), list(people)[: max(_MOST_PAIRS // len(people) // 4, 1)]
+    photos = list(strangers)
     if missing := [p for p in map(path_given, photos) if p and not os.path.exists(p)]:
         raise InputError(f"there is no file or folder {missing[0]}")
     total = len(owners) + len(photos)
@@ -84,34 +97,25 @@ def calibrate(
         reporting(ordered_map(of_stranger, photos, workers), total, progress, start=len(own))
     )
     searches = [search for found in own + read if not isinstance(found, str) for search in found]
-    if sum(map(len, searches)) < _FEWEST_PAIRS:
+    if (pairs := sum(len(search.raw) for search in searches)) < _FEWEST_PAIRS:
         raise GalleryError(
-            f"too few photos to calibrate: they make {sum(map(len, searches))} pairs of different "
-            f"people, and {_FEWEST_PAIRS} is the least; enrol more people, or add --strangers"
+            f"too few photos to calibrate: they make {pairs} pairs of different people, and "
+            f"{_FEWEST_PAIRS} is the least; enrol more people, or add --strangers"
         )
 
-    pairs, known = Comparisons.joined(searches), pipeline.calibration
-    excess = np.full(len(pairs), -np.inf)
-    if known:
-        excess = known.score(pairs) - Policy(known, policy.false_match_rate).threshold(
-            len(everyone)
-        )
-    same = excess > _SURELY_THE_SAME
-    if same.mean() > 0.25:
+    if known := pipeline.calibration:
+        bar = Policy(known, rate).threshold(len(everyone)) + _SURELY_THE_SAME
+        searches = [search[known.score(search, None) < bar] for search in searches]
+    left_out = pairs - sum(len(search.raw) for search in searches)
+    if left_out > pairs / 4:
         raise GalleryError("many of these “different” people are the same: run `gallery audit`")
-    needed = math.ceil(3 / policy.false_match_rate * (len(everyone) / len(people)))
-    enough = len(searches) >= needed
-    # A fit to few faces is a guess, and a cautious guess turns enrolled people away.
-    stored = enough or not known or int((excess[~same] > 0).sum()) >= 3
+    fitted = fit_calibration(searches, known, has_matcher=pipeline.matcher is not None)
+    is_new = known is None or not np.array_equal(fitted.curve, known.curve)
     with engine.writing(pipeline) as writer:
-        if stored:
-            fitted = refit_calibration(
-                Trials(pairs, same), known, has_embedder=bool(pipeline.embedder), enough=enough
-            )
-            writer.change_settings(calibration=fitted.to_dict())
+        if is_new:
+            writer.change_settings(calibration=fitted.to_dict(pipeline.scoring_fingerprint))
         if query.false_match_rate is not None:
             writer.change_settings(false_match_rate=query.false_match_rate)
     unreadable = tuple(found for found in read if isinstance(found, str))
-    return CalibrationReport(
-        policy.false_match_rate, len(searches), needed, int(same.sum()), unreadable, stored
-    )
+    needed = math.ceil(3 / rate * len(everyone) / len(people))
+    return CalibrationReport(rate, len(searches), needed, left_out, unreadable, is_new)
