@@ -1,41 +1,48 @@
-"""How many faces are found at the smallest size that is promised, in frames of several sizes."""
+"""How many faces `facenis detect` finds in scenes with known boxes, and how many it makes up.
 
-import cv2
-import numpy as np
+Takes a CSV of path, left, top, right and bottom. Faces under 24 px may be found, but need not be.
+"""
 
-from benchmarks.common import print_table, protocols_from_arguments
-from facenis import Pipeline
-from facenis.core.boxes import Box
-from facenis.io.photos import load_photo
-from facenis.parallel.threads import ordered_map
-from facenis.pipeline.query import Query
+import argparse
+import csv
+import json
+import subprocess
+from collections import defaultdict
+from pathlib import Path
 
-_FRAMES = [(640, 480, 46), (640, 480, 64), (1920, 1080, 64), (4000, 3000, 160)]
+from benchmarks.common import FACENIS, print_table
+from facenis import Box
 
-
-def found_when_small(pipeline: Pipeline, path: str) -> list[bool]:
-    """Nothing, unless the face is found at the photo's own size."""
-    if not (detection := Query(face="center").detection(pipeline, path)):
-        return []
-    pixels, answers = load_photo(path).pixels, []
-    for width, height, side in _FRAMES:
-        scale = side / detection.box.width
-        small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[
-            :height, :width
-        ]
-        frame = np.zeros((height, width, *small.shape[2:]), np.uint8)
-        frame[: len(small), : small.shape[1]] = small
-        boxes: list[Box] = [s.box for s in Query().detections(pipeline, frame)]
-        answers.append(any(box.iou(detection.box.scaled(scale)) > 0.5 for box in boxes))
-    return answers
+_LEAST_WIDTH, _LEAST_IOU = 24, 0.3
 
 
-def row(pipeline: Pipeline, protocol) -> list:
-    answers = ordered_map(lambda shot: found_when_small(pipeline, shot.path), protocol.probes, None)
-    found = np.array([answer for answer in answers if answer])
-    return [protocol.name.removesuffix(".csv"), len(found), *found.sum(axis=0)]
+def row(pipeline: str, truth: dict[str, list[Box]]) -> list:
+    command = [FACENIS, "detect", *truth, "--pipeline", pipeline, "--format", "jsonl"]
+    found = defaultdict(list)
+    for line in map(json.loads, subprocess.check_output(command).splitlines()):
+        found[line["path"]] += [Box(**line["box"])] if line["box"] else []
+
+    def is_among(box: Box, boxes: list[Box]) -> bool:
+        return any(box.iou(other) > _LEAST_IOU for other in boxes)
+
+    hits = [
+        is_among(b, found[p])
+        for p, boxes in truth.items()
+        for b in boxes
+        if b.width >= _LEAST_WIDTH
+    ]
+    false = sum(not is_among(box, truth[path]) for path, boxes in found.items() for box in boxes)
+    return [pipeline, f"{sum(hits)} of {len(hits)}", false]
 
 
 if __name__ == "__main__":
-    heads = ["protocol", "faces", *(f"{side} px in {w}×{h}" for w, h, side in _FRAMES)]
-    print_table(heads, (row(Pipeline("nis"), p) for p in protocols_from_arguments(__doc__)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("boxes", type=Path)
+    listing, truth = parser.parse_args().boxes, defaultdict(list)
+    for face in csv.DictReader(listing.read_text().splitlines()):
+        truth[str(listing.parent / face.pop("path"))].append(
+            Box(**{k: int(v) for k, v in face.items()})
+        )
+    print_table(
+        ["pipeline", "found", "false boxes"], (row(name, truth) for name in ("fused", "nis"))
+    )

@@ -47,7 +47,8 @@ _OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CO
     "unaligned": _NONE,
 }
 _OF_THE_MARGIN = dict.fromkeys(
-    ["clear", "photos", "both_shadowed", "both_hidden", "both_uneven"], _UP
+    ["clear", "photos", "both_cropped", "both_fine", "both_shadowed", "both_hidden", "both_uneven"],
+    _UP,
 )
 _OF_A_NETWORKS_BAR = {"hidden": _UP}
 _OF_A_MATCHERS_BAR = {"constant": _FREE, "both_fine": _FREE, "hidden": _DOWN} | dict.fromkeys(
@@ -56,8 +57,10 @@ _OF_A_MATCHERS_BAR = {"constant": _FREE, "both_fine": _FREE, "hidden": _DOWN} | 
 
 _WORST_RATE = 1.5 * DEFAULT_FALSE_MATCH_RATE  # in any real setting; the average is well under
 _FEWEST_SEARCHES = 100  # for a setting to show such a rate
-_COST_OF_A_STRANGER = 20  # named, against one of an enrolled person missed
-_STEEPNESS = 4  # of the smooth step that stands for passing the threshold
+_STEEPNESS = 6  # of the smooth step that stands for passing the threshold
+# Naming strangers at `_WORST_RATE` in a setting costs as much as missing this share of its people.
+# The cost goes with the cube of the rate, so the fit guards the settings that need it.
+_COST_OF_THE_WORST_RATE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,21 +193,35 @@ def _fit_strangers(
 
 
 def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibration:
-    """The bars and the margin that miss the fewest people for the strangers that they name."""
-    parts = []
+    """The bars and the margin that miss the fewest people, and hold the rate in every setting."""
+    # Group 0 is the pairs of one person. Made-up settings are small, so they share a group.
+    parts, costs = [], [0.0, 1.0, 1.0]
+    made_up = sum(setting.trial.is_made_up for setting in settings)
     for setting in settings:
         conditions, same = setting.pairs.conditions, setting.same
-        for (people, mated, unmated), share in zip(
-            searches(setting, calibration), (0.8, 0.2), strict=True
-        ):
-            needed = threshold(people)
-            near = ~same & (fuse(unmated, conditions, calibration.has_matcher) > needed - 0.7)
-            costs = -1 / max(same.sum(), 1), _COST_OF_A_STRANGER * people / (~same).sum()
-            for scores, rows, cost in zip((mated, unmated), (same, near), costs, strict=True):
-                constants = np.tile([needed, share * setting.weight * cost], (rows.sum(), 1))
-                parts.append((scores[rows], conditions[rows], *constants.T))
-    normalised, design, thresholds, signed_costs = map(np.concatenate, zip(*parts, strict=True))
-    sign, channels = np.sign(signed_costs), normalised.shape[1]
+        for people, mated, unmated in searches(setting, calibration):
+            needed, hit = (
+                threshold(people),
+                setting.weight / max(same.sum(), 1) * (0.8 if people > 1 else 0.2),
+            )
+            naming = people / (~same).sum() / _WORST_RATE
+            if setting.trial.is_made_up:
+                group, naming = 1 + (people > 1), naming / made_up
+            else:
+                group = len(costs)
+                costs.append(float(len(same) >= _FEWEST_SEARCHES))
+            near = ~same & (fuse(unmated, conditions, calibration.has_matcher) > needed - 1)
+            for scores, rows, facts in (
+                (mated, same, (needed, hit, 0)),
+                (unmated, near, (needed, naming, group)),
+            ):
+                parts.append((scores[rows], conditions[rows], *np.tile(facts, (rows.sum(), 1)).T))
+    normalised, design, thresholds, shares, groups = map(np.concatenate, zip(*parts, strict=True))
+    groups, cost, channels = (
+        groups.astype(int),
+        _COST_OF_THE_WORST_RATE * np.array(costs),
+        normalised.shape[1],
+    )
     counts = np.ones_like(normalised)
     counts[:, -1] -= calibration.has_matcher * design[:, UNALIGNED]
     ridge = np.array([0] + [0.005] * (len(CONDITIONS) - 1))
@@ -213,22 +230,21 @@ def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibr
         x = flat.reshape(channels + 1, -1)
         above = normalised - design @ x[:-1].T
         length = fuse(above, design, calibration.has_matcher) + 1e-9
-        wrongness = _STEEPNESS * sign * (length - design @ x[-1] - thresholds)
-        step = special.expit(wrongness)
-        # A miss costs the same however wide it is, but a stranger costs more the further past.
-        losses = np.where(sign < 0, step, np.logaddexp(0, wrongness))
-        slopes = _STEEPNESS * signed_costs * np.where(sign < 0, step * (1 - step), step)
+        passes = special.expit(_STEEPNESS * (length - design @ x[-1] - thresholds))
+        rates = np.bincount(groups, shares * passes, len(cost))
+        by_rate = np.array([-1, *(3 * cost * rates**2)[1:]])
+        slopes = by_rate[groups] * shares * _STEEPNESS * passes * (1 - passes)
         pulls = counts * np.logaddexp(0, 2 * above) / 2 * special.expit(2 * above) / length[:, None]
-        gradient = -(np.column_stack([pulls, np.ones(len(step))]) * slopes[:, None]).T @ design
-        return abs(signed_costs) @ losses + np.sum(ridge * x**2), (gradient + 2 * ridge * x).ravel()
+        gradient = -(np.column_stack([pulls, np.ones(len(passes))]) * slopes[:, None]).T @ design
+        return cost @ rates**3 - rates[0] + np.sum(ridge * x**2), (gradient + 2 * ridge * x).ravel()
 
     bars: list[dict[str, Any]] = [_OF_A_NETWORKS_BAR, _OF_A_MATCHERS_BAR] if channels > 1 else [{}]
     bounds = [
         b for allowed in (*bars, _OF_THE_MARGIN | {"constant": _FREE}) for b in _bounds(allowed)
     ]
-    x = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.reshape(
-        channels + 1, -1
-    )
+    start = np.zeros((channels + 1, len(CONDITIONS)))
+    start[1:-1, 0], start[-1, 0] = 2, 0.5  # on the safe side, where the cost is not yet steep
+    x = optimize.minimize(loss, start.ravel(), jac=True, bounds=bounds).x.reshape(start.shape)
     x[-1, 0] = 0  # the curve's shift takes its place
     return replace(calibration, bars=x[:-1], margin=x[-1])
 

@@ -138,13 +138,20 @@ class FaceFinder:
 
     def _confirm(self, grey: Floats, proposal: Proposal) -> _Located | None:
         keypoints, confidence = proposal.keypoints, proposal.confidence
-        if keypoints is None or confidence < _KEYPOINTS_ARE_SURE or yaw_of(keypoints) < _TURNED:
-            alignment = self.aligner.align(grey, proposal.box)
-            if alignment and alignment.confidence >= _ALIGNER_IS_SURE:
-                return _Located(proposal, alignment.landmarks, alignment)
+        alignment = self._align(grey, proposal)
+        if alignment and alignment.confidence >= _ALIGNER_IS_SURE:
+            return _Located(proposal, alignment.landmarks, alignment)
         if keypoints is not None and confidence >= _DETECTOR_IS_SURE:
             return _Located(proposal, landmarks_from(keypoints), None)
         return None
+
+    def _align(self, grey: Floats, proposal: Proposal) -> Alignment | None:
+        if proposal.keypoints is not None and proposal.confidence >= _KEYPOINTS_ARE_SURE:
+            if yaw_of(proposal.keypoints) >= _TURNED:
+                return None
+            if isinstance(self.aligner, protocols.RefiningAligner):
+                return self.aligner.refine(grey, landmarks_from(proposal.keypoints))
+        return self.aligner.align(grey, proposal.box)
 
     def _turns_to_upright(self, pixels: Array) -> int:
         """Quarter turns, anticlockwise, that show a frontal face most surely; 0 if none does."""

@@ -32,6 +32,7 @@ from facenis.stages import protocols
 
 # Raise it when a change to built-in code changes features, so that galleries are rebuilt.
 _FEATURES_VERSION = 2
+_SMALL = 0.1  # from which a second embedding is worth its time
 _FINDING_KINDS = ("detect", "align")
 _NO_EIGENSPACE = Eigenspace(np.empty(0), np.empty((0, 0)), np.empty(0))
 
@@ -150,16 +151,18 @@ class Pipeline:
         return self._finder.realign(face)
 
     def describe(self, face: Face, *, to_enrol: bool = False) -> Features:
-        """A face `to_enrol` is embedded with its mirror image too, which is slower and steadier."""
+        """A face `to_enrol`, or a small or turned one, is steadied by its mirror image too."""
         aligned = face.aligned(canonical.SIZE)
         occlusion = find_occlusion(aligned)
-        vectors = self._embed([face, face.mirrored()] if to_enrol else [face])
+        quality = assess(face, aligned, occlusion)
+        is_unsteady = to_enrol or quality.small > _SMALL or quality.unaligned
+        vectors = self._embed([face, face.mirrored()] if is_unsteady else [face])
         weakness = [
             stage.weakness(vectors[slot])
             for slot, stage in self.embedders.items()
             if isinstance(stage, protocols.QualityAwareEmbedder)
         ]
-        quality = assess(face, aligned, occlusion)._replace(weak=max(weakness, default=0))
+        quality = quality._replace(weak=max(weakness, default=0))
         embedding = np.concatenate([np.empty(0, np.float32), *map(unit_length, vectors.values())])
         return Features(self._correct(face, aligned, occlusion), embedding, quality)
 

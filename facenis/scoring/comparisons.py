@@ -73,7 +73,7 @@ def pair_conditions(faces: Floats, people: Floats, photos: Floats) -> Floats:
     ]
     columns = [
         np.ones_like(both[..., :1]),
-        both[..., _BOTH_COLUMNS],
+        (faces * people)[..., _BOTH_COLUMNS],  # as a cosine goes with what each holds of a nuisance
         np.minimum(4 * both[..., [_COLUMN["hidden"]]], 1),  # sunglasses hide a quarter
         (both + either)[..., _MEAN_COLUMNS] / 2,
         np.stack(others, axis=-1),

@@ -40,13 +40,13 @@ class LandmarkAligner:
         return Network(bundled.LANDMARKS.read_bytes)
 
     def align(self, grey: Floats, box: Box) -> Alignment | None:
-        rough = self._look(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))
+        rough = self.refine(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))
         if rough.confidence < _HOPELESS:
             return None
-        return self._look(grey, rough.landmarks)
+        return self.refine(grey, rough.landmarks)
 
-    def _look(self, grey: Floats, guess: Floats) -> Alignment:
-        """The network's answer, averaged with its answer for the mirror image."""
+    def refine(self, grey: Floats, guess: Floats) -> Alignment:
+        """One look about these landmarks: the network's answer, averaged with the mirror image's."""
         chip_to_image = similarity(CHIP_LANDMARKS, guess)
         chip = tone_map(resample(grey, chip_to_image, (CHIP_SIDE, CHIP_SIDE)))
         output = self._network(np.stack([chip, chip[:, ::-1]])[:, None])

@@ -80,6 +80,14 @@ class Aligner(Protocol):
 
 
 @runtime_checkable
+class RefiningAligner(Protocol):
+    """What an aligner adds if it is quicker from a detector's keypoints than from a box."""
+
+    def refine(self, grey: Floats, guess: Floats) -> Alignment:
+        """Like `align`, from landmarks that are nearly right."""
+
+
+@runtime_checkable
 class Corrector(Protocol):
     @property
     def size(self) -> tuple[int, int]:
