@@ -24,7 +24,7 @@ class BoxAligner(LandmarkAligner):
         return found and Alignment(typical_landmarks(*box.centre, box.width), found.confidence)
 
 
-# A stage given as an object has no calibration, so every row is judged by its raw scores.
+# A stage given as an object has no bundled calibration, so every row is judged alike.
 _UNCALIBRATED = {"register": EigenspaceRegistrar()}
 
 VARIANTS = {

@@ -33,7 +33,7 @@ def mixed(pools: Sequence[Sequence[Features]], seed: int = 0) -> Iterator[Featur
             faces = np.dstack([d.corrected[:, :: rng.choice([-1, 1])] for d in donors])
             corrected = np.vecdot(weights, faces) / np.sqrt(np.vecdot(weights, weights))
             embedding = unit_length(np.sum([donor.embedding for donor in donors], axis=0))
-            yield Features(corrected, embedding, donors[0].conditions)
+            yield Features(corrected, embedding, donors[0].quality)
 
 
 def store(gallery: Gallery, people: dict[str, Sequence[Features]]) -> None:

@@ -3,6 +3,7 @@
 The crowd is mixed from the training people and from each protocol's design half. The other half is
 enrolled among them, a protocol at a time, and scored. The last two, of whole photos, are also
 timed. Each large gallery takes 7 GB, in the folder that SCALE_GALLERIES names if it is to be kept.
+SCALE_PEOPLE sets another size.
 """
 
 import os
@@ -27,40 +28,42 @@ from benchmarks.common import (
 )
 from facenis import Gallery, Pipeline
 from facenis.engine.snapshot import Snapshot
-from facenis.evaluation import Protocol
+from facenis.evaluation import Protocol, read_protocol
 from facenis.evaluation.protocol import Shot
+from facenis.evaluation.run import describe
 from facenis.faces.features import Features
 from facenis.parallel.threads import ordered_map, without_inner_threads
 from facenis.pipeline.query import Query
-from facenis.scoring.comparisons import is_clear
-from training.calibration import Describer, unseen_protocol
 from training.photos import training_paths
 
-_SMALL, _LARGE = 100, 100_000
+_SMALL, _LARGE = 100, int(os.environ.get("SCALE_PEOPLE", 100_000))
 
 
-def found(describe: Describer, shots, **options) -> list[tuple[Shot, Features]]:
-    pairs = zip(shots, describe(shots, **options), strict=True)
+def found(pipeline: Pipeline, shots, **options) -> list[tuple[Shot, Features]]:
+    described = ordered_map(partial(describe, pipeline, **options), shots, None)
+    pairs = zip(shots, described, strict=True)
     return [(shot, features) for shot, features in pairs if isinstance(features, Features)]
 
 
-def donors(describe: Describer, people: Path, protocols: list[Protocol], scored: set[str]):
+def donors(pipeline: Pipeline, people: Path, protocols: list[Protocol], scored: set[str]):
     """Pools, of which the training people's is every other one."""
-    common = [f for _, f in found(describe, [Shot(str(p), "") for p in training_paths(people)])]
+    common = [f for _, f in found(pipeline, [Shot(str(p), "") for p in training_paths(people)])]
     for protocol in protocols:
         enrolled, probes = (
             [s for s in part if s.person not in scored]
             for part in (protocol.enrolled, protocol.probes)
         )
-        clear = [f for _, f in found(describe, probes[:: len(probes) // 100 + 1]) if is_clear(f)]
+        clear = [
+            f for _, f in found(pipeline, probes[:: len(probes) // 100 + 1]) if f.quality.is_clear
+        ]
         yield common
-        yield [f for _, f in found(describe, enrolled)] + clear
+        yield [f for _, f in found(pipeline, enrolled)] + clear
 
 
 @contextmanager
-def among_them(gallery: Gallery, describe: Describer, shots: list[Shot]) -> Iterator[set[str]]:
+def among_them(gallery: Gallery, pipeline: Pipeline, shots: list[Shot]) -> Iterator[set[str]]:
     albums = defaultdict(list)
-    for shot, features in found(describe, shots, to_enrol=True):
+    for shot, features in found(pipeline, shots, to_enrol=True):
         albums[shot.person].append(features)
     crowds.store(gallery, albums)
     try:
@@ -78,9 +81,8 @@ def unbeaten(gallery: Snapshot, claims: list[tuple[Features, float]]) -> list[fl
     for start in range(0, len(crowd), 500):
         if claims:
             some = list(gallery.templates_of(crowd[start : start + 500]).values())
-            measure = partial(gallery.pipeline.measure, templates=some)
-            measured = list(ordered_map(measure, [face for face, _ in claims], None))
-            scores = map(gallery.policy().scores, measured)
+            score = partial(gallery.scores, templates=some, policy=gallery.policy())
+            scores = list(ordered_map(score, [face for face, _ in claims], None))
             claims = [c for c, theirs in zip(claims, scores, strict=True) if c[1] > theirs.max()]
     return [score for _, score in claims]
 
@@ -97,9 +99,7 @@ def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[st
         elif best.person == shot.person:
             hits, named = hits + 1, named + bool(decision.person)
         else:
-            own = policy.scores(
-                gallery.pipeline.measure(face, gallery.templates_named(shot.person))
-            )
+            own = gallery.scores(face, gallery.templates_named(shot.person), policy)
             claims += [(face, own[0])] * bool(own[0] > best.score)
     lost = unbeaten(gallery, claims)
     lowest = min(decision.threshold for decision in decisions)
@@ -143,20 +143,20 @@ def timings(gallery: Gallery, shots: list[Shot], members: set[str], folder: Path
 
 def main() -> None:
     people, paths = people_and_protocols(__doc__)
-    protocols, faces, loss_rows, time_rows = list(map(unseen_protocol, paths)), {}, [], []
+    protocols, loss_rows, time_rows = list(map(read_protocol, paths)), [], []
     scored = {shot.person for protocol in protocols for shot in protocol.enrolled + protocol.probes}
     scored -= {person for path in paths for person in design_half(path)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("fused", "nis"):
-            describe = Describer(Pipeline(name), faces)
-            crowd = crowds.mixed(list(donors(describe, people, protocols, scored)))
+            pipeline = Pipeline(name)
+            crowd = crowds.mixed(list(donors(pipeline, people, protocols, scored)))
             for size in (_SMALL, _LARGE):
                 path = Path(os.environ.get("SCALE_GALLERIES", scratch), f"{name} {size}")
                 crowds.fill(path, name, crowd, size)
                 with Gallery(path) as gallery:
                     for protocol in protocols if size == _LARGE else protocols[-2:]:
                         half = protocol.of_people(scored.__contains__)
-                        with among_them(gallery, describe, half.enrolled) as members:
+                        with among_them(gallery, pipeline, half.enrolled) as members:
                             if protocol in protocols[-2:]:
                                 folder = Path(scratch, f"{name} {size} {protocol.name}")
                                 time_rows.append(
@@ -168,7 +168,7 @@ def main() -> None:
                                     ]
                                 )
                             if size == _LARGE:
-                                figures = losses(gallery, found(describe, half.probes), members)
+                                figures = losses(gallery, found(pipeline, half.probes), members)
                                 loss_rows.append([name, Path(protocol.name).stem, *figures])
     heads = "pipeline,photos,people,`identify` ms: enrolled,stranger,search alone: enrolled"
     heads += ",stranger"

@@ -1,4 +1,4 @@
-"""Times the installed commands beside face_recognition's, in one run. docs/speed.md has the set-up.
+"""Times the installed commands beside face_recognition and OpenCV, in one run. See docs/speed.md.
 
 A protocol's people are enrolled, and its probes, which are whole photos, are resized and searched.
 """
@@ -14,32 +14,27 @@ from PIL import Image, ImageOps
 
 from benchmarks.common import FACENIS, people_and_protocols, print_table, resized, seconds
 from facenis.evaluation import read_protocol
+from training.published import opencv_models
 
 _PIPELINES = ("nis", "fused")
 _PEER = FACENIS.with_name("face_recognition")
-# face_recognition's command upsamples once and has no option for it; this is the same without.
-_WITHOUT_UPSAMPLING = """
-import multiprocessing, face_recognition.api as api, face_recognition.face_recognition_cli as cli
-detect = api._raw_face_locations
-api._raw_face_locations = lambda image, *_, **__: detect(image, 0)
-multiprocessing.get_all_start_methods = lambda: ["fork"]  # so that its workers get the change
-cli.main()"""
+_OPENCV = [sys.executable, Path(__file__).resolve().with_name("opencv.py")]
 
 
-def row(work: str, peer_arguments: list, own, runs: int = 1) -> list[str]:
-    peer = seconds([_PEER, *peer_arguments], runs=runs)
-    plain = seconds([sys.executable, "-c", _WITHOUT_UPSAMPLING, *peer_arguments], runs=runs)
-    times = [own(pipeline) for pipeline in _PIPELINES]
-    return [work, f"{peer:.2f}", f"{plain:.2f}", *(f"{t:.2f} ({peer / t:.1f}×)" for t in times)]
+def row(work: str, known: str, photos: Path | str, own, runs: int = 1) -> list[str]:
+    dlib = seconds([_PEER, "--cpus", os.cpu_count(), known, photos], runs=runs)
+    opencv = seconds([*_OPENCV, opencv_models(), "identify", known, photos], runs=max(runs, 3))
+    times = (f"{t:.2f} ({dlib / t:.1f}×, {opencv / t:.1f}×)" for t in map(own, _PIPELINES))
+    return [work, f"{dlib:.2f}", f"{opencv:.2f}", *times]
 
 
-def identifying(work: str, photos: Path, cores: int, runs: int = 1) -> list[str]:
+def identifying(work: str, photos: Path, runs: int = 1) -> list[str]:
     def own(pipeline: str) -> float:
-        command = [FACENIS, "identify", photos, "--gallery", pipeline, "--workers", cores]
+        command = [FACENIS, "identify", photos, "--gallery", pipeline]
         return seconds(command, runs=max(runs, 3))
 
-    # The peer encodes its known photos on every run, so it is given only one.
-    return row(f"`identify`: {work}", ["--cpus", cores, "known", photos], own, runs)
+    # The peers encode their known photos on every run, so they are given only one.
+    return row(f"`identify`: {work}", "known", photos, own, runs)
 
 
 def importing(people: Path, count: int):
@@ -56,13 +51,11 @@ def importing(people: Path, count: int):
     def forget() -> None:
         Path("new").unlink(missing_ok=True)
 
-    work, cores = f"`import`: {count} people, 640×480", ["--cpus", os.cpu_count()]
-    yield row(f"{work}; the peer encodes them as known", [*cores, "many", "known/0.jpg"], own)
-    yield row(f"{work}; the peer encodes them on all cores", [*cores, "known", "many"], own)
+    return row(f"`import`: {count} people, 640×480", "known", "many", own)
 
 
 def rows(people: Path, protocol_path: Path):
-    protocol, cores = read_protocol(protocol_path), os.cpu_count()
+    protocol = read_protocol(protocol_path)
     probes = [shot.path for shot in protocol.probes]
     resized([protocol.enrolled[0].path], Path("known"), (640, 480), 1)
     Path("people").mkdir()
@@ -73,17 +66,15 @@ def rows(people: Path, protocol_path: Path):
         seconds([FACENIS, "import", "people", *options], runs=1)
 
     small = resized(probes, Path("small"), (640, 480), 240)
-    yield identifying("240 photos of 640×480, one core", small, 1)
-    yield identifying("240 photos of 640×480", small, cores)
-    for count in (24, 100):
-        large = resized(probes, Path(f"large {count}"), (4000, 3000), count)
-        yield identifying(f"{count} photos of 12 megapixels", large, cores)
-    yield identifying("one photo of 640×480", small / "0.jpg", 1, runs=9)
-    yield from importing(people, 600)
+    yield identifying("240 photos of 640×480", small)
+    large = resized(probes, Path("large"), (4000, 3000), 40)
+    yield identifying("40 photos of 12 megapixels", large)
+    yield identifying("one photo of 640×480", small / "0.jpg", runs=5)
+    yield importing(people, 200)
 
 
 if __name__ == "__main__":
     people, protocols = people_and_protocols(__doc__)
-    heads = ["seconds, whole process", "face_recognition", "without upsampling", *_PIPELINES]
+    heads = ["seconds, whole process", "face_recognition", "OpenCV", *_PIPELINES]
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         print_table(heads, rows(people, protocols[0]))

@@ -109,7 +109,28 @@ class Gallery:
         face: FaceChoice = None,
         force: bool = False,
     ) -> list[Enrolment]:
-        """Add photos, folders or lists of them to a person, and say what became of each."""
+        """Add photos to a person, who is created if need be.
+
+        Parameters
+        ----------
+        name
+            Names that differ only in case, spacing or Unicode form are one person.
+        photos
+            Photos as `identify` takes them, folders, or lists of either.
+        cropped, face
+            As for `identify`.
+        force
+            Store a face that seems to be someone else, or is too poor.
+
+        Returns
+        -------
+        What became of each photo. One that is refused or unreadable raises nothing.
+
+        Raises
+        ------
+        InputError
+            If the name cannot be used.
+        """
         from facenis.core.names import clean_name
         from facenis.io.folders import PhotoFinder
         from facenis.io.roster import Entry
@@ -128,7 +149,28 @@ class Gallery:
         smallest_face: int | None = None,
         workers: Workers = None,
     ) -> Generator[Enrolment]:
-        """Enrol a folder of people, a roster or entries, as the result is iterated."""
+        """Enrol many people, as the result is iterated.
+
+        Parameters
+        ----------
+        source
+            A folder of people, a roster, or entries.
+        cropped, face, force, smallest_face
+            As for `enroll` and `identify`.
+        dry_run
+            Say what would happen, and store nothing.
+        workers
+            So many threads, or a `Cluster`. By default one for each core.
+
+        Returns
+        -------
+        What became of each photo, in order, and only once it is safely stored.
+
+        Raises
+        ------
+        InputError
+            If the folder or roster cannot be read.
+        """
         from facenis.enrolment.enroller import Enroller
         from facenis.io.folders import PhotoFinder
         from facenis.io.roster import read_entries
@@ -149,7 +191,17 @@ class Gallery:
         force: bool = False,
         dry_run: bool = False,
     ) -> list[Enrolment]:
-        """Enrol FOLDER/<person>/*, FOLDER/<person>.jpg, or a CSV or .xlsx roster."""
+        """Enrol FOLDER/<person>/*, FOLDER/<person>.jpg, or a roster, all at once.
+
+        Parameters
+        ----------
+        source, cropped, face, force, dry_run
+            As for `enroll_many`.
+
+        Returns
+        -------
+        What became of each photo.
+        """
         return list(
             self.enroll_many(source, cropped=cropped, face=face, force=force, dry_run=dry_run)
         )
@@ -166,7 +218,32 @@ class Gallery:
         false_match_rate: float | None = None,
         smallest_face: int | None = None,
     ) -> list[Result]:
-        """A result for each face from left to right, or one `no_face`. Raises `PhotoError`."""
+        """Say who is in a photo.
+
+        Parameters
+        ----------
+        photo
+            A path, a file's bytes, a PIL image, or a grey or RGB array.
+        cropped
+            Whether the image is already a face.
+        face
+            Use only one face: "center", "largest", or its number from the left, from 1.
+        top
+            How many candidates to list.
+        false_match_rate
+            The share of strangers that may be named. By default the gallery's own, or 0.005.
+        smallest_face
+            The width in pixels down to which to look. By default 24, up to a megapixel.
+
+        Returns
+        -------
+        A result for each face from left to right, or one whose status is `no_face`.
+
+        Raises
+        ------
+        PhotoError
+            If the photo cannot be read.
+        """
         from facenis.pipeline.query import Query
         from facenis.recognition.identify import identify
 
@@ -184,7 +261,21 @@ class Gallery:
         smallest_face: int | None = None,
         workers: Workers = None,
     ) -> Iterator[list[Result]]:
-        """`identify` for each photo or each one in a folder, in order. A bad one is an `error`."""
+        """`identify` for many photos, on all cores.
+
+        Parameters
+        ----------
+        photos
+            Photos, folders, or a list of either.
+        cropped, face, top, false_match_rate, smallest_face
+            As for `identify`.
+        workers
+            So many threads, or a `Cluster`. By default one for each core.
+
+        Returns
+        -------
+        Each photo's results, in order. One that cannot be read has the status `error`.
+        """
         from facenis.io.folders import PhotoFinder
         from facenis.parallel.threads import ordered_map
         from facenis.pipeline.query import Query
@@ -204,7 +295,26 @@ class Gallery:
         false_match_rate: float | None = None,
         smallest_face: int | None = None,
     ) -> Result:
-        """Whether a photo shows this person. Several faces and no `face` raise `PhotoError`."""
+        """Say whether a photo shows one given person.
+
+        Parameters
+        ----------
+        name
+            Who it should be.
+        photo, cropped, face, false_match_rate, smallest_face
+            As for `identify`.
+
+        Returns
+        -------
+        A result whose status is `match` only if it is them.
+
+        Raises
+        ------
+        UnknownPersonError
+            If nobody has that name.
+        PhotoError
+            If the photo cannot be read, or has several faces and `face` does not choose.
+        """
         from facenis.pipeline.query import Query
         from facenis.recognition.identify import verify
 
@@ -308,6 +418,22 @@ class Gallery:
         false_match_rate: float | None = None,
         smallest_face: int | None = None,
     ) -> Explanation:
+        """Draw why a face gets the answer that it does.
+
+        Parameters
+        ----------
+        photo, cropped, face, top, false_match_rate, smallest_face
+            As for `identify`.
+
+        Returns
+        -------
+        The result, its threshold, a sentence and an RGB picture.
+
+        Raises
+        ------
+        PhotoError
+            If the photo cannot be read, or has several faces and `face` does not choose.
+        """
         from facenis.pipeline.query import Query
         from facenis.recognition.explain import explain
 
@@ -323,7 +449,26 @@ class Gallery:
         face: FaceChoice = None,
         method: Method | None = None,
     ) -> Restoration:
-        """Repair a face against a person's own eigenspace, or the pipeline's canonical one."""
+        """Remove marks, covers and cast shadows from a face.
+
+        Parameters
+        ----------
+        photo, cropped, face
+            As for `identify`.
+        person
+            Whose own eigenspace to repair it from. By default the canonical one is used.
+        method
+            The algorithm and its options.
+
+        Returns
+        -------
+        The face before and after, and which pixels were replaced.
+
+        Raises
+        ------
+        PhotoError
+            If the photo cannot be read, or has several faces and `face` does not choose.
+        """
         from facenis.correction.repair import correct
 
         like = [] if person is None else self._faces(person)
@@ -340,7 +485,28 @@ class Gallery:
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> CalibrationReport:
-        """Refit the thresholds to this gallery. A `false_match_rate` becomes the gallery's own."""
+        """Fit a new pipeline to this gallery, or tighten a bundled calibration if need be.
+
+        Parameters
+        ----------
+        strangers
+            Photos or folders of people who are not enrolled. Nothing of them is kept.
+        cropped
+            Whether the image is already a face.
+        false_match_rate
+            If given, it becomes the gallery's own.
+        workers, progress
+            So many threads; and a function that is told how many steps are done, and of how many.
+
+        Returns
+        -------
+        How many faces there were, and whether a fit was stored.
+
+        Raises
+        ------
+        GalleryError
+            If there are too few photos, or many of the people are the same.
+        """
         from facenis.engine.calibrating import calibrate
         from facenis.io.folders import PhotoFinder
         from facenis.pipeline.query import Query
@@ -474,7 +640,20 @@ class Gallery:
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """Remake all templates from the stored crops, under this pipeline or the gallery's own."""
+        """Remake all templates from the stored crops, all at once or not at all.
+
+        Parameters
+        ----------
+        pipeline
+            A preset, a TOML file or a `Pipeline` to change over to. By default the gallery's own.
+        workers, progress
+            So many threads; and a function that is told how many steps are done, and of how many.
+
+        Raises
+        ------
+        GalleryError
+            If a crop is damaged.
+        """
         from facenis.engine.calibrating import calibrate_if_needed
         from facenis.engine.rebuild import rebuild
         from facenis.pipeline.pipeline import as_pipeline
@@ -505,7 +684,30 @@ class Gallery:
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> list[str]:
-        """Add an export's people to a gallery. A missing one is created like the exported one."""
+        """Add an export's people to a gallery. A missing one is created like the exported one.
+
+        Parameters
+        ----------
+        export
+            The zip file.
+        location, pipeline
+            As for `Gallery`.
+        overwrite
+            Replace people who are enrolled already.
+        dry_run
+            Check everything, and store nothing.
+        workers, progress
+            So many threads; and a function that is told how many steps are done, and of how many.
+
+        Returns
+        -------
+        The export's names.
+
+        Raises
+        ------
+        GalleryError
+            If the export is damaged, or someone is in the way. Nothing is restored then.
+        """
         from facenis.admin.restore import restore_into
 
         return restore_into(

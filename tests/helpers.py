@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from facenis import Box, Pipeline, Visit
 from facenis.demo import photo_of
 from facenis.io.photos import load_photo
+from facenis.pipeline.recipe import Recipe, read_recipe
 
 ROOT = Path(__file__).parents[1]
 FACES = ROOT.parent / "shared" / "faces"
@@ -87,6 +88,35 @@ def cropped(person, light="even"):
     return face_of(person, light).aligned().round().astype(np.uint8)
 
 
+def in_frame(size, face_width):
+    """Ana, with a face of this width, in a frame of this size."""
+    picture, frame = image("Ana"), Image.new("RGB", size)
+    [whole] = Pipeline("nis").find_faces(load_photo(picture))
+    frame.paste(ImageOps.scale(picture, face_width / whole.box.width), (200, 100))
+    return frame
+
+
+def marked(face, mark):
+    """A cropped face under a mark that is the same whoever is behind it."""
+    picture, bright = Image.fromarray(face.copy()), min(int(1.3 * face.max()), 255)
+    draw = ImageDraw.Draw(picture)
+    if mark == "date":
+        draw.text((4, 125), "2027-01-04", bright, ImageFont.load_default(30), stroke_width=1)
+    elif mark == "watermark":
+        for top in range(0, 192, 64):
+            draw.text((2, top), "SAMPLE", bright, ImageFont.load_default(44))
+    elif mark == "fence":
+        for start in range(-200, 200, 36):
+            draw.line([(start, 0), (start + 192, 192)], 10, 4)
+            draw.line([(start + 192, 0), (start, 192)], 10, 4)
+    elif mark == "logo":
+        draw.rectangle((0, 100, 168, 192), 200)
+        draw.text((30, 125), "BANK", 20, ImageFont.load_default(40), stroke_width=1)
+    else:
+        return np.where(np.arange(192)[:, None] // 14 % 2, face // 3, face)
+    return np.asarray(picture)
+
+
 def album(folder, people=PEOPLE, lights=("even",)):
     """FOLDER/<person>/<light>.jpg"""
     for person in people:
@@ -98,6 +128,7 @@ def album(folder, people=PEOPLE, lights=("even",)):
 
 
 def calibrate_for_good(gallery):
-    """With enough faces for the rate that it asks for, so that the fit is stored."""
-    strangers = [photo_of("stranger", light) for light in LIGHTS] * 3
-    assert gallery.calibrate(strangers, false_match_rate=0.2).stored
+    """A pipeline with no bundled calibration, so that the fit is stored."""
+    stages = read_recipe("nis").stages | {"match": {"stage": "regional", "reach": 0.05}}
+    gallery.rebuild(Pipeline(Recipe("own.toml", stages)))
+    assert gallery.calibrate(photo_of("stranger", "even").parent, false_match_rate=0.02).stored

@@ -25,6 +25,7 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.usefixtures("deep_model")
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=name_of)
 def test_the_python_examples_run(page, tmp_path):
     album(tmp_path / "people", ["Bo", "Chen", "Dara"], LIGHTS)

@@ -1,4 +1,4 @@
-"""Fit every number between a raw score and a name, for each bundled pipeline. Only numbers are kept.
+"""Fit every number between a raw score and a name, for each bundled pipeline.
 
 Needs `facenis models install`, and the same with `--resnet`. Give each data set as `--set` and its
 protocols. `--held-out` also fits without each set in turn, for `benchmarks.accuracy`.
@@ -22,7 +22,7 @@ from facenis.core.rates import DEFAULT_FALSE_MATCH_RATE
 from facenis.pipeline.pipeline import Pipeline
 from facenis.pipeline.recipe import Recipe, read_recipe
 from facenis.scoring.calibration import SCORES, Calibration, fuse
-from facenis.scoring.comparisons import CONDITIONS, UNALIGNED, Comparisons
+from facenis.scoring.comparisons import BLIND, CONDITIONS, UNALIGNED, Comparisons
 from facenis.scoring.decision import is_too_close
 from facenis.scoring.fitting import NORMAL_CURVE
 from training.heads import HeadModel
@@ -45,6 +45,7 @@ _OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CO
     "hidden": _NONE,
     "clear": _NONE,
     "unaligned": _NONE,
+    "blind": _NONE,
 }
 _OF_THE_MARGIN = dict.fromkeys(
     ["clear", "photos", "both_cropped", "both_fine", "both_shadowed", "both_hidden", "both_uneven"],
@@ -142,7 +143,8 @@ def _fit_strangers(
     settings: Sequence[Setting], channel: int, allowed: dict[str, Any], *, is_matcher: bool
 ) -> tuple[Floats, Floats]:
     """Regress strangers' mean score, and then the logarithm of its spread, on the conditions."""
-    masks = [~s.same & ~(is_matcher & (s.pairs.conditions[..., UNALIGNED] > 0)) for s in settings]
+    failure = UNALIGNED if is_matcher else BLIND
+    masks = [~s.same & (s.pairs.conditions[..., failure] < 0.5) for s in settings]
     steps = [
         1 + int(m.sum()) // (500 if s.trial.is_made_up else 2500)
         for s, m in zip(settings, masks, strict=True)
@@ -210,7 +212,7 @@ def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibr
             else:
                 group = len(costs)
                 costs.append(float(len(same) >= _FEWEST_SEARCHES))
-            near = ~same & (fuse(unmated, conditions, calibration.has_matcher) > needed - 1)
+            near = ~same & (fuse(unmated, calibration.weights(conditions)) > needed - 1)
             for scores, rows, facts in (
                 (mated, same, (needed, hit, 0)),
                 (unmated, near, (needed, naming, group)),
@@ -222,19 +224,20 @@ def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibr
         _COST_OF_THE_WORST_RATE * np.array(costs),
         normalised.shape[1],
     )
-    counts = np.ones_like(normalised)
-    counts[:, -1] -= calibration.has_matcher * design[:, UNALIGNED]
+    counts = calibration.weights(design)
     ridge = np.array([0] + [0.005] * (len(CONDITIONS) - 1))
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         x = flat.reshape(channels + 1, -1)
         above = normalised - design @ x[:-1].T
-        length = fuse(above, design, calibration.has_matcher) + 1e-9
+        length = fuse(above, counts) + 1e-9
         passes = special.expit(_STEEPNESS * (length - design @ x[-1] - thresholds))
         rates = np.bincount(groups, shares * passes, len(cost))
         by_rate = np.array([-1, *(3 * cost * rates**2)[1:]])
         slopes = by_rate[groups] * shares * _STEEPNESS * passes * (1 - passes)
-        pulls = counts * np.logaddexp(0, 2 * above) / 2 * special.expit(2 * above) / length[:, None]
+        pulls = (
+            counts**2 * np.logaddexp(0, 2 * above) / 2 * special.expit(2 * above) / length[:, None]
+        )
         gradient = -(np.column_stack([pulls, np.ones(len(passes))]) * slopes[:, None]).T @ design
         return cost @ rates**3 - rates[0] + np.sum(ridge * x**2), (gradient + 2 * ridge * x).ravel()
 
@@ -250,7 +253,7 @@ def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibr
 
 
 def _least_safe_shift(settings: Sequence[Setting], calibration: Calibration) -> float:
-    """How far the curve must move for no real setting to name more than `_WORST_RATE` of strangers."""
+    """How far the curve must move for no real setting to name over `_WORST_RATE`."""
     shifts = []
     for setting in settings:
         if setting.trial.is_made_up or len(setting.same) < _FEWEST_SEARCHES:

@@ -34,6 +34,7 @@ _KINDS = (
     "blown",
     "wall",
     "wall",
+    "cropped small",
 )
 _VARIANTS = 60  # of a hardship that is never quite the same twice
 
@@ -51,6 +52,9 @@ def _hardship(kind: str, heads: HeadModel, rng: np.random.Generator) -> Hardship
         case "cropped lamp":
             lamp = _lamp(heads, rng)
             return lambda face: Face.from_cropped(lamp(face).aligned().round().astype(np.uint8))
+        case "cropped small":
+            side = int(rng.integers(28, 56))
+            return lambda f: Face.from_cropped(f.aligned((side, side)).round().astype(np.uint8))
         case "cover" | "mark":
             solid = [overlays.sunglasses, overlays.mask, overlays.patch]
             thin = [overlays.text, overlays.fence, overlays.spectacles]
@@ -94,7 +98,7 @@ def _lamp(heads: HeadModel, rng: np.random.Generator) -> Hardship:
 
 
 def _wall(rng: np.random.Generator) -> Hardship:
-    """Clutter over most of the face, which leaves a rim for NIS and next to nothing for a network."""
+    """Clutter over most of the face, which leaves a rim for NIS and little for a network."""
     size = (np.array(FRAME_SIZE) * rng.uniform(0.5, 0.85) ** 0.5).astype(int)
     walls = []
     for _ in range(_VARIANTS):

@@ -93,7 +93,7 @@ class Examples:
         return self._any(self._stencils[kind])
 
     def _face(self) -> Floats:
-        """Snapshots are soft, so some are sharpened and given pores, as a studio would show them."""
+        """Snapshots are soft, so some are sharpened and given pores, as in a studio."""
         rng = self._rng
         face = self._any(self._real if rng.random() < 0.9 else self._rendered)
         view = cv2.getRotationMatrix2D((42, 48), rng.normal(0, 2), np.exp(rng.normal(0.02, 0.05)))

@@ -29,7 +29,7 @@ from training.heads import HeadModel
 CHANNELS = ("sface", "resnet", "nis", "paper")
 
 _MOST_PROBES = 1000
-_HARDSHIPS, _PEOPLE_IN_A_HARDSHIP = 12, 30
+_HARDSHIPS, _PEOPLE_IN_A_HARDSHIP = 13, 30
 _MANY_PHOTOS = 8
 
 
@@ -156,7 +156,7 @@ def _thinned(protocol: Protocol) -> Protocol:
 
 
 def _enrolled_as_probed(protocol: Protocol) -> Iterator[Protocol]:
-    """For each group of probes that nobody was enrolled from, half of its people enrolled from it."""
+    """For each group that has only probes, half of its people enrolled from it."""
     for group in sorted({s.group for s in protocol.probes} - {s.group for s in protocol.enrolled}):
         albums = _albums([shot for shot in protocol.probes if shot.group == group])[:120]
         enrolled = tuple(album[0] for album in albums[::2])

@@ -121,7 +121,8 @@ def announce_creation(people: "Gallery", pipeline: str | None) -> None:
         say(f"Created the gallery {people.location} (pipeline {people.pipeline.name}).")
         if pipeline is None and people.pipeline.name == "nis":
             say(
-                "`nis` misses many people: `facenis models install`, then `facenis gallery rebuild --pipeline fused`."
+                "`nis` misses many people: run `facenis models install`, and then "
+                "`facenis gallery rebuild --pipeline fused`."
             )
     elif pipeline is None:
         advise_fused(people)

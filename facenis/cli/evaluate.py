@@ -66,7 +66,8 @@ def evaluate(
             )
         if runs[-1].policy.calibration is None:
             say(
-                f"{pipeline.name} has too few people to calibrate on, so it names nobody: compare rank-1 and FNIR."
+                f"{pipeline.name} has too few people to calibrate on, so it names nobody: "
+                "compare rank-1 and FNIR."
             )
     _print_summaries(output_format, [s for run in runs for s in evaluation.summarize(run)])
     if report:
@@ -110,7 +111,7 @@ def calibrate(
     workers: options.Workers = None,
     output_format: options.FormatOption = Format.table,
 ) -> None:
-    """Fit a new pipeline to this gallery, or tighten a bundled one. A rate given here becomes the gallery's own."""
+    """Fit a new pipeline to this gallery, or tighten a bundled one. A rate given is stored."""
     with open_gallery(gallery, pipeline) as people, progress_bar("Calibrating") as progress:
         if reset:
             people.reset_calibration()

@@ -126,7 +126,7 @@ def correct(
         correction = nis.correct(
             small.ravel(), space, threshold=threshold, max_iterations=method.max_iterations
         )
-    image, noise = _patched(original, correction, space)
+    image, noise = _patched(original, correction, space, blend=method.name == "robust")
     steps, converged = int(correction.iterations), bool(correction.converged)
     return Restoration(original, image, noise, space.dimensions, steps, converged)
 
@@ -169,11 +169,12 @@ def _not_face(small: Floats) -> Mask:
 
 
 def _patched(
-    original: Array, correction: nis.Correction, space: nis.Eigenspace
+    original: Array, correction: nis.Correction, space: nis.Eigenspace, *, blend: bool
 ) -> tuple[Array, Mask]:
     """Put the corrected face into the original's noisy pixels, and touch no other.
 
-    The patch takes its brightness and hue from the sound skin around it, so it leaves no seam.
+    To `blend`, the patch takes its brightness and hue from the skin around it, and leaves no seam.
+    Otherwise it takes them from the whole face: the paper's loop leaves an occluder's rim in place.
     """
     size, noisy = (original.shape[1], original.shape[0]), correction.noise.reshape(_SHAPE)
     noise = cv2.resize(noisy.astype(np.float32), size) > 0.3
@@ -183,7 +184,8 @@ def _patched(
     model = cv2.resize(model.clip(0).reshape(_SHAPE) + floor, size)
     model = model[..., None] if original.ndim == 3 else model
     ratios = levels(original) / model
-    gains = ratios.mean(axis=(0, 1)) if noise.all() else inpainted(ratios, noise)
+    sound = ~noise | noise.all()
+    gains = inpainted(ratios, ~sound) if blend else np.median(ratios[sound], axis=0)
     image = original.copy()
     patch = (model * gains)[noise].clip(0, 255)
     image[noise] = (patch * (np.iinfo(original.dtype).max / 255)).round()

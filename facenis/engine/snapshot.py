@@ -120,7 +120,7 @@ class Snapshot:
         return policy.scores(self.pipeline.compare(face, templates), self.cohort(face))
 
     def cohort(self, face: Features) -> Comparisons:
-        """The face against a fair sample of the gallery, which shows how it scores with strangers."""
+        """The face against a fair sample of people, to see how it scores with strangers."""
         return self.pipeline.compare(face, self._cohort)
 
     @cached_property

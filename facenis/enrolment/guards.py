@@ -36,8 +36,8 @@ def unusable(face: Face, quality: Quality) -> str | None:
     if np.ptp(face.aligned((21, 24))) < 0.1:
         return "the image is blank"
     # A cropped face may have a framing and a size of the user's own choosing: trust them there.
-    faults = set() if face.cropped else {Fault.SMALL, Fault.HIDDEN}
-    return next((fault.value for fault in quality.faults if fault in faults), None)
+    is_hopeless = not face.cropped and {Fault.SMALL, Fault.HIDDEN} & set(quality.faults)
+    return quality.faults[0].value if is_hopeless else None
 
 
 def screen(

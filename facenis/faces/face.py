@@ -133,7 +133,7 @@ class Face:
         return self._in_colour(similarity(landmarks, self.landmarks), size)
 
     def arcface_chip(self, *, margin: float = 0) -> Floats:
-        """RGB in 0..255, in the 112×112 framing of ArcFace and SFace, widened by a share `margin`."""
+        """RGB in 0..255, in ArcFace's 112×112 framing, widened by the share `margin`."""
         if self.keypoints is None:
             placement = similarity(ARCFACE_LANDMARKS, self.landmarks)
         else:

@@ -24,7 +24,7 @@ _network = Network(bundled.OCCLUSION.read_bytes)
 
 @dataclass(frozen=True, eq=False)
 class Occlusion:
-    """For each pixel, the probability that it is covered or blown, and that a shadow is cast on it."""
+    """For each pixel, the probability that it is covered or blown, and that of a cast shadow."""
 
     cover: Floats
     shadow: Floats
@@ -46,7 +46,7 @@ class Occlusion:
         return inpainted(face, _at_size(widened(self.covered, 1), face))
 
     def blanked(self, corrected: Floats) -> Floats:
-        """The corrected face, at any size, about its mean; and exactly 0 where it is not evidence."""
+        """A corrected face of any size, about its mean, and 0 where it is not evidence."""
         blank = _at_size(self.not_evidence, corrected)
         level = 0 if blank.all() else corrected[~blank].mean()
         return np.where(blank, np.float32(0), corrected - level)

@@ -18,7 +18,7 @@ _DIGEST_LENGTH = 32
 
 @dataclass(frozen=True)
 class PublishedModel:
-    """A file as its maker publishes it. Installed, it is an ONNX graph's SHA-256, then the graph."""
+    """A model file from its maker. Installed, it is an ONNX graph's SHA-256, then the graph."""
 
     name: str
     file_name: str

@@ -28,6 +28,7 @@ _ALIGNER_IS_SURE = 0.8
 _DETECTOR_IS_SURE = 0.6  # enough to keep a face that the aligner does not know, such as a profile
 _KEYPOINTS_ARE_SURE = 0.8
 _TURNED = 0.3  # yaw from which the far eye's corners are hidden
+_LEAST_PROFILE = 32  # pixels; a smaller one has too few features to tell it from a blob
 _HARD_LIGHT = 4  # the brightest skin over the darkest quarter; the aligner does better beyond it
 _THUMBNAIL_SIDE, _FACE_IN_THUMBNAIL = 400, 36  # pixels, for trying a photo on its other sides
 
@@ -48,7 +49,7 @@ class _Located:
         return self.proposal.confidence + (self.alignment.confidence if self.alignment else 0)
 
     def placed(self, face: Face) -> Face:
-        """The face, which has this proposal's keypoints, keeping them only where they are better."""
+        """The face with the better of the detector's keypoints and the aligner's landmarks."""
         if self.alignment is None:
             return replace(face, aligned_well=False)
         dark, bright = face.level_range
@@ -141,9 +142,10 @@ class FaceFinder:
         alignment = self._align(grey, proposal)
         if alignment and alignment.confidence >= _ALIGNER_IS_SURE:
             return _Located(proposal, alignment.landmarks, alignment)
-        if keypoints is not None and confidence >= _DETECTOR_IS_SURE:
-            return _Located(proposal, landmarks_from(keypoints), None)
-        return None
+        if keypoints is None or confidence < _DETECTOR_IS_SURE:
+            return None
+        is_a_blob = proposal.box.width < _LEAST_PROFILE and yaw_of(keypoints) >= _TURNED
+        return None if is_a_blob else _Located(proposal, landmarks_from(keypoints), None)
 
     def _align(self, grey: Floats, proposal: Proposal) -> Alignment | None:
         if proposal.keypoints is not None and proposal.confidence >= _KEYPOINTS_ARE_SURE:

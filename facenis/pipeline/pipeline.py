@@ -124,7 +124,7 @@ class Pipeline:
 
     @property
     def can_shortlist(self) -> bool:
-        """Whether the stages say that a binary code of the corrected face foretells their scores."""
+        """Whether a binary code of the corrected face foretells these stages' scores."""
         return all(protocols.suits_shortlist(stage) for stage in (self.corrector, self.matcher))
 
     # What it does, in order

@@ -53,7 +53,7 @@ class Query:
         return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]
 
     def subjects(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
-        """The faces that a portrait may be of: all, unless all but one are far in the background."""
+        """The faces that a portrait may be of: one, if the rest are far in the background."""
         detections = self.detections(pipeline, source)
         widest = max((detection.box.width for detection in detections), default=0)
         least = min(_BYSTANDER_WIDTH, _BYSTANDER_SHARE * widest)

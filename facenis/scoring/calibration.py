@@ -13,7 +13,7 @@ import numpy as np
 
 from facenis.core import bundled
 from facenis.core.arrays import Floats
-from facenis.scoring.comparisons import CONDITIONS, UNALIGNED, Comparisons
+from facenis.scoring.comparisons import BLIND, CONDITIONS, UNALIGNED, Comparisons
 
 PRIOR_WEIGHT = 5
 """The calibration's own idea of a stranger's score counts as much as this many people's."""
@@ -75,7 +75,12 @@ class Calibration:
 
     def fused(self, normalised: Floats, conditions: Floats) -> Floats:
         above = normalised - conditions @ self.bars.T
-        return np.asarray(fuse(above, conditions, self.has_matcher) - conditions @ self.margin)
+        return np.asarray(fuse(above, self.weights(conditions)) - conditions @ self.margin)
+
+    def weights(self, conditions: Floats) -> Floats:
+        """1, but for a matcher on an unaligned face, and an embedder blind to both faces."""
+        failures = [BLIND] * (len(self.means) - self.has_matcher) + [UNALIGNED] * self.has_matcher
+        return np.asarray(1 - conditions[..., failures])
 
     def _excess(self, pairs: Comparisons) -> Floats:
         return np.asarray(pairs.raw - pairs.conditions @ self.means.T)
@@ -91,16 +96,14 @@ class Calibration:
         return cls(means, log_spreads, bars, margin, curve, bool(numbers["has_matcher"]))
 
 
-def fuse(normalised: Floats, conditions: Floats, has_matcher: bool) -> Floats:
+def fuse(normalised: Floats, weights: Floats | float) -> Floats:
     """The length of the channels' positive parts.
 
     Either may fail where another works: a turn defeats NIS, and a cover defeats a network. So a
     low score takes nothing away, a high one counts in full, and two middling ones add up.
     """
     positive = np.logaddexp(0, 2 * normalised) / 2  # smooth, so that low scores still rank
-    if has_matcher:
-        positive[..., -1] *= 1 - conditions[..., UNALIGNED]
-    return np.asarray(np.linalg.norm(positive, axis=-1))
+    return np.asarray(np.linalg.norm(weights * positive, axis=-1))
 
 
 def bundled_calibrations() -> dict[str, dict[str, Any]]:

@@ -11,6 +11,7 @@ from facenis.faces.quality import Quality
 
 _BOTH = ("cropped", "fine", "uneven", "blurred", "noisy", "turned", "shadowed", "weak")
 _MEAN = ("uneven", "dark", "blurred", "turned")
+_SEEING, _BLIND = 0.55, 0.9  # of a weakness, or of a blank share, that both faces have
 
 CONDITIONS = (
     "constant",
@@ -22,10 +23,11 @@ CONDITIONS = (
     "clear",
     "photos",
     "unaligned",
+    "blind",
 )
 """What is known of a pair besides its scores, each in 0..1. `both_` is what the two share."""
 
-UNALIGNED = CONDITIONS.index("unaligned")
+UNALIGNED, BLIND = CONDITIONS.index("unaligned"), CONDITIONS.index("blind")
 
 _COLUMN = {name: column for column, name in enumerate(Quality._fields)}
 _BOTH_COLUMNS, _MEAN_COLUMNS = ([_COLUMN[name] for name in names] for names in (_BOTH, _MEAN))
@@ -70,6 +72,8 @@ def pair_conditions(faces: Floats, people: Floats, photos: Floats) -> Floats:
         (shared.fine * (1 - worse.weak) * (1 - worse.hidden) * (1 - worse.uneven)) ** 2,
         np.broadcast_to(1 - 1 / photos, both.shape[:-1]),  # how much of a photo's noise is gone
         worse.unaligned,
+        # A network gives much the same answer for any two faces that it cannot make out.
+        ((np.maximum(shared.weak, shared.blank) - _SEEING) / (_BLIND - _SEEING)).clip(0, 1),
     ]
     columns = [
         np.ones_like(both[..., :1]),

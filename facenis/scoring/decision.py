@@ -85,4 +85,4 @@ def _provisional_scores(pairs: Comparisons, cohort: Comparisons) -> Floats:
         return np.asarray(pairs.raw.sum(axis=-1))
     strangers = np.sort(cohort.raw, axis=0)[:-1]
     normalised = (pairs.raw - strangers.mean(axis=0)) / (strangers.std(axis=0) + 1e-9)
-    return fuse(normalised, pairs.conditions, has_matcher=False)
+    return fuse(normalised, weights=1)

@@ -22,6 +22,7 @@ NORMAL_CURVE = np.array([-NormalDist().inv_cdf(10**-score) for score in SCORES])
 FEWEST_PEOPLE_UNASKED = 20
 """From this many, their pairs show strangers' spread well enough to calibrate a new pipeline."""
 
+_TAIL = 1.5  # the score from which strangers come near any threshold
 _PAIRS_BEYOND = 5  # a quantile is believed if this many pairs lie above it
 
 
@@ -40,12 +41,13 @@ def fit_calibration(
 def stranger_curve(evidence: Floats, *, extrapolate: bool) -> Floats:
     """The evidence that strangers reach at each of `SCORES`.
 
-    Past what so many pairs can show, it goes on as an exponential tail does, or else is -inf.
+    Past what so many pairs can show, it goes on as an exponential tail does. Without
+    `extrapolate`, only the part of the tail that they do show is given, and the rest is -inf.
     """
     supported = math.log10(len(evidence) / _PAIRS_BEYOND)
     curve = np.quantile(evidence, 1 - 10 ** -SCORES.clip(max=supported))
     if not extrapolate:
-        return np.where(supported >= SCORES, curve, -np.inf)
+        return np.where((SCORES >= _TAIL) & (supported >= SCORES), curve, -np.inf)
     # An exponential tail's mean excess over any cut is its scale.
     tail = np.sort(evidence)[-int(np.clip(len(evidence) // 10, _PAIRS_BEYOND, 100)) :]
     rise = math.log(10) * float(np.mean(tail[1:] - tail[0]))

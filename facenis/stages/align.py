@@ -46,7 +46,7 @@ class LandmarkAligner:
         return self.refine(grey, rough.landmarks)
 
     def refine(self, grey: Floats, guess: Floats) -> Alignment:
-        """One look about these landmarks: the network's answer, averaged with the mirror image's."""
+        """One look about these landmarks, averaged with a look at the mirror image."""
         chip_to_image = similarity(CHIP_LANDMARKS, guess)
         chip = tone_map(resample(grey, chip_to_image, (CHIP_SIDE, CHIP_SIDE)))
         output = self._network(np.stack([chip, chip[:, ::-1]])[:, None])

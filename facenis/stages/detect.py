@@ -40,7 +40,7 @@ def least_face(shape: tuple[int, ...]) -> float:
 
 
 def default_smallest_face(shape: tuple[int, ...]) -> float:
-    """For a first, quick search: 46 px at 640×480, 64 px up to about two megapixels, then 1/25 of the long side."""
+    """For a quick search: 46 px at 640×480, 64 px to two megapixels, then 1/25 of the width."""
     if shape[0] * shape[1] > MODEST_PIXELS:
         return max(shape) / 25
     return min(max(max(shape) / 14, 24), 64)

@@ -29,6 +29,7 @@ class _Template:
     mean: Floats  # (regions, pixels)
     span: Floats  # (rank, regions × pixels), orthonormal; empty for one photo
     grain: Floats  # (regions, lags)
+    filled: Floats  # (regions,): the share of each that is not blank
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,10 @@ class RegionalMatcher:
             # The sum over these of any second moment is its average over the person's photos.
             moments = np.vstack([space.mean, np.sqrt(space.variances)[:, None] * space.basis])
             span = grid.split(space.linear_basis()) if space.dimensions else np.empty(0, "f4")
+            filled = grid.share(space.mean != 0)
             template = self._templates[space] = _Template(
-                mean=_scaled(grid.split(space.mean)),
+                mean=_scaled(grid.split(space.mean), filled),
+                filled=filled,
                 span=span.reshape(len(span), grid.count * grid.side**2),
                 grain=grid.grain(moments),
             )
@@ -99,15 +102,17 @@ def _evidence(probe: ShiftedRegions, templates: list[_Template]) -> Floats:
 
 def _fit(template: _Template, regions: Floats) -> Floats:
     """The person as this probe's light would show them: its projection on their eigenspace."""
-    return _scaled(((template.span @ regions.ravel()) @ template.span).reshape(regions.shape))
+    return _scaled(
+        ((template.span @ regions.ravel()) @ template.span).reshape(regions.shape), template.filled
+    )
 
 
-def _scaled(regions: Floats) -> Floats:
-    """To a length of 1, or less for a region with less texture than the face's richer ones.
+def _scaled(regions: Floats, filled: Floats) -> Floats:
+    """To a length of 1, or less for a region that is partly blank or has little texture.
 
-    Scaled up, the few pixels of a mostly blank region would correlate highly by chance.
+    Scaled up, its few telling pixels would correlate highly by chance.
     """
-    energies = np.vecdot(regions, regions)
+    energies = np.vecdot(regions, regions) / np.maximum(filled, 0.01)  # as if it were whole
     ordered = np.sort(energies)
     rich = max(ordered[len(ordered) * 5 // 6], ordered[-1] / 3)
     return np.asarray(regions / np.sqrt(np.maximum(energies, rich) + 1e-20)[:, None])

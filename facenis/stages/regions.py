@@ -44,6 +44,12 @@ class RegionGrid:
         regions = regions.reshape(*images.shape[:-1], self.count, self.side**2)
         return np.asarray(regions - regions.mean(axis=-1, keepdims=True), np.float32)
 
+    def share(self, marks: Mask) -> Floats:
+        """How much of each region these (pixels,) marks cover."""
+        kept = marks.reshape(self.shape)[: self.rows * self.side, : self.columns * self.side]
+        tiles = kept.reshape(self.rows, self.side, self.columns, self.side)
+        return np.asarray(tiles.mean(axis=(1, 3), dtype=np.float32).ravel())
+
     def spread(self, marks: Mask) -> Mask:
         """One mark for each region, as an image."""
         image = np.zeros(self.shape, bool)

@@ -34,7 +34,6 @@ _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{name}_{stride}" for stride in _STRIDES for name in ("cls", "obj", "bbox", "kps")]
 _SMALLEST_SEEN = 12  # pixels; the photo is shrunk until the smallest face wanted is this wide
 _LARGEST_SEEN = 320  # wider faces are lost, so a photo that could hold one is searched small too
-_CLOSER_SIDE = 640
 _SIZE_TOLERANCE = 0.8
 _SAME_FACE, _SAME_PLACE = 0.3, 0.15  # IoU of two hits; their centres' distance, in face widths
 _DARK = 24  # grey levels; YuNet may miss a face with nothing brighter
@@ -107,8 +106,9 @@ class YunetDetector:
         """Larger, a face under striped shadows or seen from below scores higher."""
         if self.longest_side or self.smallest_face:
             return []
-        larger = _scaled(pixels, min(2 * max(pixels.shape[:2]), _CLOSER_SIDE))
-        return self._refined(pixels, self._search(larger, pixels), least_face(pixels.shape))
+        side, smallest = max(pixels.shape[:2]), least_face(pixels.shape)
+        longest = max(2 * side * _SMALLEST_SEEN / smallest, min(2 * side, 2 * _LARGEST_SEEN))
+        return self._refined(pixels, self._search(_scaled(pixels, longest), pixels), smallest)
 
     def _search(self, scaled: Array, pixels: Array) -> list[_Hit]:
         """The faces in a `scaled` copy of the photo, in the photo's own pixels."""
@@ -126,7 +126,7 @@ class YunetDetector:
         return [self._second_look(pixels, hit) for hit in wanted]
 
     def _second_look(self, pixels: Array, first: _Hit) -> Proposal:
-        """Steadier keypoints: averaged with those from a crop, and for a doubtful face its mirror."""
+        """Steadier keypoints: averaged with those of a crop, and if in doubt of its mirror."""
         to_photo = invert(similarity(first.keypoints, _CROP_KEYPOINTS))
         crop = _in_colour(levels(resample(pixels, to_photo, _CROP_SIZE)))
         crop = lift_shadows(crop, _SKIN_IN_CROP)
@@ -164,7 +164,7 @@ class YunetDetector:
 
 
 def _scaled(pixels: Array, longest: float) -> Array:
-    """With its longer side of this length. Exact halves are far quicker to average than the rest."""
+    """With its longer side of this length. Halving is far quicker than other averaging."""
     scale = longest / max(pixels.shape[:2])
     size = max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:

@@ -139,6 +139,8 @@ def test_a_gallery_from_before_the_log_takes_one(gallery, address):
     with gallery._store.writing() as writer:
         for undoing in [
             "DROP TABLE visits",
+            "DROP INDEX ix_samples_crop_digest",
+            "DROP INDEX ix_samples_source_digest",
             "ALTER TABLE settings DROP COLUMN log_days",
             "UPDATE alembic_version SET version_num = 'facenis_0002'",
         ]:

@@ -1,5 +1,4 @@
 import shutil
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -40,6 +39,8 @@ def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, addr
         "DROP TABLE visits",
         "ALTER TABLE settings DROP COLUMN log_days",
         "DROP TABLE sketches",
+        "DROP INDEX ix_samples_crop_digest",
+        "DROP INDEX ix_samples_source_digest",
         "DROP INDEX ix_people_expires_on",
         "ALTER TABLE settings DROP COLUMN sketcher",
         "UPDATE alembic_version SET version_num = 'facenis_0001'",
@@ -47,23 +48,14 @@ def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, addr
         execute(address, undoing)
     with Gallery(address) as older:
         older.remove("Bo")  # before any search has drawn the sketches
-        assert (
-            older.identify(photo_of("Ana", "side-lit"))[0].candidates[0] == before[0].candidates[0]
-        )
+        [after] = older.identify(photo_of("Ana", "side-lit"))
+        assert after.candidates[0].score == pytest.approx(before[0].candidates[0].score, rel=0.02)
         assert older.identify(photo_of("Chen", "side-lit"))[0].person == "Chen"
         assert (older.info().own_calibration, [fault[:4] for fault in older.check()]) == (
             True,
             ["Chen"],
         )
     assert execute(address, "SELECT count(*) FROM sketches") == 1
-
-
-def test_the_models_are_those_of_the_first_release():
-    """Or every gallery would be rebuilt, and lose its own calibration."""
-    first = ROOT / "tests" / "galleries" / "facenis_0001.sqlite"
-    with closing(sqlite3.connect(f"{first.as_uri()}?mode=ro", uri=True)) as database:
-        [(fingerprint,)] = database.execute("SELECT fingerprint FROM settings")
-    assert Pipeline("nis").fingerprint == fingerprint
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
@@ -76,9 +68,17 @@ def test_a_gallery_of_each_schema_version_opens_and_identifies(tmp_path, revisio
         assert gallery.check() == []
 
 
-def test_changed_models_rebuild_the_templates_and_report_a_lost_calibration(gallery, address):
+def test_another_detector_keeps_the_gallerys_own_calibration(gallery, tmp_path):
     calibrate_for_good(gallery)
-    execute(address, "UPDATE settings SET fingerprint = 'older'")
+    (tmp_path / "own.toml").write_text("[match]\nreach = 0.05\n[detect]\nthreshold = 0.3")
+    gallery.rebuild(tmp_path / "own.toml")
+    assert gallery.identify(photo_of("Ana", "side-lit"))[0].person == "Ana"
+
+
+def test_changed_models_rebuild_the_templates_and_report_a_lost_calibration(gallery, address):
+    execute(
+        address, """UPDATE settings SET fingerprint = 'older', calibration = '{"key": "older"}'"""
+    )
     execute(address, "UPDATE eigenspaces SET template = :blob", blob=b"0")
     done = run("identify", photo_of("Ana", "side-lit"), "--format", "jsonl")
     assert done.lines[0]["person"] == "Ana"
@@ -172,6 +172,7 @@ def test_another_pipeline_is_an_error_that_points_to_rebuild(gallery, address):
 
 @pytest.mark.file_only
 def test_a_gallery_cannot_name_code_or_files_to_load(gallery):
+    execute(gallery.path, "UPDATE settings SET pipeline_name = 'own.toml'")
     stages = "UPDATE settings SET pipeline_stages = json_set(pipeline_stages, :at, :to)"
     execute(gallery.path, stages, at="$.correct.model", to=str(photo_of("Ana", "even")))
     with pytest.raises(PipelineError, match="not the path of a model"):

@@ -20,7 +20,6 @@ from facenis.gallery.index_blocks import pack_block, unpack_block
 from facenis.index import codes
 from facenis.index.shortlist import Block, Ranking
 from facenis.nis.normalization import unit_length
-from facenis.scoring.comparisons import HIDDEN
 
 CROWD = 600
 
@@ -30,7 +29,7 @@ def nobodies():
     faces = [pipeline.describe(face_of(person)) for person in PEOPLE]
     # Moved further than a region may shift, so that they have faces' texture but are nobody.
     donors = [
-        Features(np.roll(f.corrected, step, (0, 1)), f.embedding, f.conditions)
+        Features(np.roll(f.corrected, step, (0, 1)), f.embedding, f.quality)
         for f in faces
         for step in range(9, 60, 7)
     ]
@@ -62,7 +61,9 @@ def test_the_shortlist_gives_the_exhaustive_searchs_answers(crowded, monkeypatch
     full = answers(crowded)
     assert [result.person for result in quick] == [result.person for result in full]
     assert [r.person for r in quick[::4]] == [*PEOPLE, None]
-    assert [r.candidates[0] for r in quick[:20]] == [r.candidates[0] for r in full[:20]]
+    # The cohort is a sample of the gallery in one, and all of it in the other.
+    scores = [[result.candidates[0].score for result in some[:20]] for some in (quick, full)]
+    assert scores[0] == pytest.approx(scores[1], rel=0.08)
 
 
 def test_the_threshold_is_that_of_the_whole_gallery(crowded, monkeypatch):
@@ -95,11 +96,10 @@ def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
     cover = embeddings[-3:] = embeddings[-1]  # three people whom the network takes for it
     drawn = [codes.encode([replace(people[n], embedding=e)]) for n, e in enumerate(embeddings)]
 
-    pixels, conditions = own.corrected.copy(), own.conditions.copy()
+    pixels, quality = own.corrected.copy(), own.quality._replace(hidden=7 / 8)
     pixels[len(pixels) // 8 :] = rng.standard_normal(pixels[len(pixels) // 8 :].shape)
-    conditions[HIDDEN] = 7 / 8
     everyone = Block.unpack(pack_block(dict(enumerate(drawn))))
-    ranking = Ranking(Features(pixels, cover, conditions), [everyone])
+    ranking = Ranking(Features(pixels, cover, quality), [everyone])
     assert 0 in ranking.best(3, 100, by_signs=True)
 
 

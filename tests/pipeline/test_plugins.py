@@ -2,12 +2,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from helpers import PEOPLE, album, run
+from helpers import PEOPLE, album, image, run
 
 import facenis
 from facenis import Box, Gallery, GalleryError, Pipeline, PipelineError
+from facenis.core import bundled
 from facenis.demo import photo_of
 from facenis.nis import local_nis
+from facenis.plugin import Alignment
 from facenis.testing import check_stage
 
 BUILT_IN = [p for p in facenis.installed_plugins() if p.origin == "facenis" and p.kind != "sink"]
@@ -85,6 +87,8 @@ def test_a_stage_passed_as_an_object_names_nobody_until_calibrated(tmp_path):
         ('detect = "hog"', "write \\[detect\\]"),
         ('extends = "best"', "choose paper, nis, fused"),
         ('[correct]\nmodel = "gone.npz"', "cannot read the model"),
+        ("match = false", "needs a matcher or an embedder"),
+        ("[[detect]]\n[[detect]]", "has one detect stage"),
         ("[match", "cannot read the pipeline"),
     ],
 )
@@ -103,7 +107,7 @@ def test_spelling_out_a_default_or_changing_the_detector_keeps_the_calibration(t
     (tmp_path / "own.toml").write_text(
         '\ufeff[match]\r\nreach = 0.06\r\n[detect]\r\nstage = "hog"', encoding="utf-8"
     )
-    assert Pipeline(tmp_path / "own.toml").calibration == Pipeline("nis").calibration
+    assert Pipeline(tmp_path / "own.toml").calibration_key == Pipeline("nis").calibration_key
     (tmp_path / "own.toml").write_text("[match]\nreach = 0.1")
     assert Pipeline(tmp_path / "own.toml").calibration is None
 
@@ -148,3 +152,62 @@ def test_objects_with_other_options_have_other_fingerprints():
 
     options = [(1,), (2,), (2,), np.ones(1), np.full(1, 2.0)]
     assert len({Pipeline("nis", correct=Ordinary(gains)).fingerprint for gains in options}) == 4
+
+
+def test_objects_that_differ_only_in_private_state_have_other_fingerprints():
+    class Secretive:
+        size = (56, 64)
+
+        def __init__(self, gain):
+            self._settings = {"gain": gain}
+
+        def correct(self, faces):
+            return faces * self._settings["gain"]
+
+    assert len({Pipeline("nis", correct=Secretive(gain)).fingerprint for gain in (1, 2, 2)}) == 2
+
+
+def test_only_local_nis_keeps_its_calibration_with_a_users_canonical_model(tmp_path):
+    for preset, is_kept in (("nis", True), ("paper", False)):
+        toml = f"extends = '{preset}'\n[correct]\nmodel = '{bundled.CANONICAL}'"
+        (tmp_path / "own.toml").write_text(toml)
+        assert (Pipeline(tmp_path / "own.toml").calibration is not None) == is_kept
+
+
+def test_an_aligner_that_reports_no_cover_changes_no_score():
+    class Unaware:
+        def align(self, grey, box):
+            found = Pipeline("nis").aligner.align(grey, box)
+            return found and Alignment(found.landmarks, found.confidence)
+
+    first, second = np.array(image("Ana")), np.array(image("Bo"))
+    first[110:140, 80:220] = second[110:140, 80:220] = 10
+    own, plugged = (
+        facenis.compare(first, second, pipeline=p)
+        for p in ("nis", Pipeline("nis", align=Unaware()))
+    )
+    assert (bool(own), plugged) == (False, own)
+
+
+@pytest.mark.usefixtures("deep_model")
+@pytest.mark.parametrize(
+    ("toml", "channels"),
+    [
+        ('extends = "fused"\nmatch = false', 1),
+        ('[embed]\nstage = "resnet"', 2),
+        ('extends = "fused"\n[[embed]]\nstage = "sface"\n[[embed]]\nstage = "resnet"', 3),
+    ],
+)
+def test_a_pipeline_may_have_an_embedder_alone_or_two(gallery, tmp_path, toml, channels):
+    (tmp_path / "own.toml").write_text(toml)
+    gallery.rebuild(tmp_path / "own.toml")
+    face = gallery.pipeline.made_up_face()
+    assert gallery.pipeline.compare(face, [gallery.pipeline.register([face])]).raw.shape == (
+        1,
+        channels,
+    )
+    gallery.export(tmp_path / "out.zip")
+    Gallery.restore(tmp_path / "out.zip", tmp_path / "copy.db")
+    with Gallery(tmp_path / "copy.db") as copy:
+        assert copy.explain(photo_of("Bo", "under-exposed")).result.candidates[0].person == "Bo"
+        assert copy.check() == []

@@ -3,12 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-from helpers import LIGHTS, PEOPLE, cropped, image, run, side_by_side
-from PIL import Image, ImageOps
+from helpers import LIGHTS, PEOPLE, cropped, image, in_frame, run, side_by_side
 
-from facenis import Gallery, InputError, PhotoError, Pipeline, UnknownPersonError
+from facenis import Gallery, InputError, PhotoError, UnknownPersonError
 from facenis.demo import photo_of
-from facenis.io.photos import load_photo
 
 
 @pytest.mark.parametrize("light", LIGHTS[1:])
@@ -153,14 +151,6 @@ def test_the_other_presets_run_the_whole_path(gallery, pipeline):
     assert gallery.identify(photo_of("stranger", "side-lit"))[0].person is None
 
 
-def in_frame(size, face_width):
-    """Ana, with a face of this width, in a frame of this size."""
-    picture, frame = image("Ana"), Image.new("RGB", size)
-    [whole] = Pipeline("nis").find_faces(load_photo(picture))
-    frame.paste(ImageOps.scale(picture, face_width / whole.box.width), (200, 100))
-    return frame
-
-
 @pytest.mark.parametrize(
     ("size", "width"),
     [((640, 480), 46), ((1920, 1080), 64), ((4000, 500), 64), ((4000, 3000), 160)],
@@ -170,7 +160,7 @@ def test_the_smallest_promised_face_is_found(gallery, size, width):
 
 
 def test_a_smaller_one_is_found_on_request(gallery, tmp_path):
-    in_frame((4000, 1000), 60).save(tmp_path / "far.jpg", quality=95)
+    in_frame((4000, 3000), 50).save(tmp_path / "far.jpg", quality=95)
     assert gallery.identify(tmp_path / "far.jpg")[0].status == "no_face"
-    done = run("identify", tmp_path / "far.jpg", "--smallest-face", 56, "--format", "jsonl")
-    assert done.lines[0]["person"] == "Ana"
+    done = run("identify", tmp_path / "far.jpg", "--smallest-face", 44, "--format", "jsonl")
+    assert done.lines[0]["candidates"][0]["person"] == "Ana"

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,76 +7,70 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facenis import GalleryError, InputError
-from facenis.core import bundled
 from facenis.core.rates import parse_rate
 from facenis.demo import photo_of
-from facenis.scoring.calibration import Calibration
+from facenis.faces.quality import Quality
+from facenis.scoring.calibration import Calibration, bundled_calibrations
 from facenis.scoring.comparisons import CONDITIONS, Comparisons
 from facenis.scoring.decision import Policy
-from facenis.scoring.fitting import Trials, fit_calibration, refit_calibration
+from facenis.scoring.fitting import NORMAL_CURVE, fit_calibration
+
+PLAIN = np.eye(len(CONDITIONS))[0]
 
 
-def strangers(count, seed, shift=0.0):
-    raw = np.random.default_rng(seed).gumbel(1 + shift, 0.1, (count, 2))
-    return Comparisons(raw, np.zeros((count, len(CONDITIONS))))
+def strangers(searches, people, *, seed=0, tail=None, level=0.0):
+    """Raw scores with a normal tail, or a heavier one; each face at a `level` of its own."""
+    rng, shape = np.random.default_rng(seed), (searches, people, 1)
+    raw = rng.standard_t(tail, shape) if tail else rng.standard_normal(shape)
+    return [Comparisons(row + level, np.tile(PLAIN, (people, 1))) for row in raw]
 
 
-def trials(count, shift=0.0):
-    return Trials(strangers(count, 0, shift), np.zeros(count, bool))
+NORMAL = Calibration(*np.zeros((3, 1, len(PLAIN))), 0 * PLAIN, NORMAL_CURVE, False)
 
 
-@pytest.fixture(scope="module")
-def calibration():
-    return replace(fit_calibration([trials(200_000)], has_embedder=False), smallest_crowd=0)
+def share_named(calibration, searches):
+    policy, names = Policy(calibration, 0.04), list(map(str, range(len(searches[0].raw))))
+    answers = (policy.decide(names, policy.scores(pairs, pairs), Quality()) for pairs in searches)
+    return np.mean([answer.status == "match" for answer in answers])
 
 
-def share_named(policy, people, searches, shift=0.0):
-    scores = policy.scores(strangers(people * searches, 1, shift)).reshape(searches, people)
-    names = [str(number) for number in range(people)]
-    return np.mean([policy.decide(names, row, visible=1).status == "match" for row in scores])
+@pytest.mark.parametrize("people", [1, 2, 5, 300])
+def test_the_rate_holds_whatever_the_size_of_the_gallery(people):
+    assert 0.01 < share_named(NORMAL, strangers(2000, people)) < 0.05
 
 
-@pytest.mark.parametrize("people", [1, 10, 300])
-def test_the_rate_holds_whatever_the_size_of_the_gallery(calibration, people):
-    assert 0.01 < share_named(Policy(calibration, 0.04), people, 2000) < 0.05
+def test_what_a_face_shares_with_everyone_is_taken_out():
+    # Left in, a level of one deviation would name about half of them.
+    assert share_named(NORMAL, strangers(1000, 100, level=1)) < 0.06
 
 
-def test_a_gallery_of_look_alikes_raises_its_own_threshold(calibration):
-    # Unadjusted, this shift would name e**2 times as many: about 30%.
-    assert share_named(Policy(calibration, 0.04), 100, 1000, shift=0.2) < 0.06
+def test_a_new_pipeline_with_a_heavy_tail_is_held_to_the_rate():
+    fitted = fit_calibration(strangers(100, 50, tail=5, level=7), None, has_matcher=False)
+    assert 0.002 < share_named(fitted, strangers(2000, 50, seed=1, tail=5, level=7)) < 0.05
 
 
-def test_only_a_large_gallery_of_unlike_people_lowers_its_threshold(calibration):
-    def relief(people):
-        policy, names = Policy(calibration), [str(number) for number in range(people)]
-        decision = policy.decide(names, policy.scores(strangers(people, 3, shift=-0.3)), visible=1)
-        return policy.threshold(people) - decision.threshold
-
-    assert relief(5) < 0.1 < 0.5 < relief(500)
-    assert share_named(Policy(calibration, 0.04), 300, 1000, shift=-0.3) < 0.05
-
-
-def test_the_worst_setting_sets_the_threshold():
-    both = fit_calibration([trials(100_000), trials(20_000, shift=0.2)], has_embedder=False)
-    assert share_named(Policy(replace(both, smallest_crowd=0), 0.04), 1, 2000, shift=0.2) < 0.05
-
-
-def test_too_few_pairs_can_only_make_a_calibration_stricter(calibration):
-    probes, mild = strangers(100, 2), trials(5000, shift=-0.3)
-    cautious, trusted = (
-        refit_calibration(mild, calibration, has_embedder=False, enough=enough)
-        for enough in (False, True)
+@given(st.floats(-3, 3), st.sampled_from([None, 4]), st.integers(5, 60))
+def test_calibrating_never_loosens_a_bundled_calibration(level, tail, searches):
+    fitted = fit_calibration(
+        strangers(searches, 8, tail=tail, level=level), NORMAL, has_matcher=False
     )
-    assert (cautious.score(probes) <= calibration.score(probes) + 1e-6).all()
-    assert (trusted.score(probes) > calibration.score(probes)).all()
+    assert (fitted.curve >= NORMAL.curve).all()
+    assert replace(fitted, curve=NORMAL.curve).to_dict("") == NORMAL.to_dict("")
 
 
-@given(st.floats(0, 5), st.floats(-1, 1), st.floats(0.001, 1), st.integers(0, 1))
-def test_a_higher_raw_score_never_scores_lower(match, cosine, gain, column):
-    calibration = Calibration.from_dict(json.loads(bundled.CALIBRATIONS.read_text())["fused"])
-    raw = np.array([[match, cosine]] * 2)
+def test_calibrating_tightens_one_that_names_too_many():
+    heavy = strangers(1000, 30, seed=2, tail=4)
+    fitted = fit_calibration(strangers(600, 30, tail=4), NORMAL, has_matcher=False)
+    assert share_named(fitted, heavy) < 0.05 < share_named(NORMAL, heavy)
+
+
+@given(st.floats(-1, 1), st.floats(0, 5), st.floats(0.001, 1), st.integers(0, 1), st.randoms())
+def test_a_higher_raw_score_never_scores_lower(cosine, match, gain, column, random):
+    raw = np.array([[cosine, match]] * 2)
     raw[1, column] += gain
-    lower, higher = calibration.score(Comparisons(raw, np.zeros((2, len(CONDITIONS)))))
+    conditions = np.tile([1, *(random.random() for _ in CONDITIONS[1:])], (2, 1))
+    calibration = Calibration.from_dict(bundled_calibrations()["fused"])
+    lower, higher = calibration.score(Comparisons(raw, conditions), None)
     assert higher >= lower
 
 
@@ -103,10 +96,9 @@ def test_calibrate_says_when_photos_are_too_few_and_then_changes_nothing(gallery
 
 
 def test_calibrate_keeps_only_numbers_and_can_be_undone(gallery):
-    size = gallery.path.stat().st_size
     calibrate_for_good(gallery)
     assert gallery.info().own_calibration
-    assert gallery.path.stat().st_size <= size + 4096
+    assert (gallery.info().people, gallery.info().samples) == (5, 5)
     assert gallery.identify(photo_of("Bo", "side-lit"))[0].person == "Bo"
     assert run("calibrate", "--reset").code == 0
     assert not gallery.info().own_calibration

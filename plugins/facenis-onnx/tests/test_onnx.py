@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from helpers import face_of
 from onnx import TensorProto, helper, numpy_helper
 
 from facenis import Gallery, Pipeline, PipelineError
 from facenis.core import bundled
 from facenis.demo import photo_of
+from facenis.models.install import SFACE
 from facenis.plugin import Face, ModelFile
+from facenis.stages.embed import SfaceEmbedder
 from facenis.testing import check_stage
+from training.published import opencv_models
 
 OnnxEmbedder = pytest.importorskip("facenis_onnx").OnnxEmbedder
 
@@ -56,3 +60,13 @@ def test_a_file_that_is_no_model_fails_when_the_pipeline_is_built(tmp_path):
     (tmp_path / "own.toml").write_text('[embed]\nstage = "onnx"\nmodel = "own.toml"')
     with pytest.raises(PipelineError, match="embed stage 'onnx'"):
         Pipeline(tmp_path / "own.toml")
+
+
+@pytest.mark.usefixtures("deep_model")
+def test_it_runs_the_published_sface_as_the_built_in_stage_does():
+    model = ModelFile((opencv_models() / SFACE.file_name).read_bytes())
+    embedder, face = OnnxEmbedder(model, mean=0, scale=1), face_of("Ana")
+    check_stage("embed", embedder)
+    np.testing.assert_allclose(
+        embedder.embed(face), SfaceEmbedder().raw(face.arcface_chip()), atol=1e-4
+    )

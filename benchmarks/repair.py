@@ -1,4 +1,4 @@
-"""How much of a block over 30% of a face `correct --person` undoes.
+"""How much `correct` undoes of a block over 30% of a face, and of a line of white text.
 
 Takes a protocol of cropped faces with several enrolled photos a person, then a folder of pictures
 to cut the blocks from. Each enrolled photo is corrected against the person's other ones.
@@ -41,6 +41,11 @@ def covered(image: np.ndarray, picture: np.ndarray, rng: np.random.Generator) ->
     return damaged
 
 
+def written_on(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    place = int(rng.integers(10)), int(rng.integers(40, 180))
+    return cv2.putText(image.copy(), "14 Aug 2026", place, cv2.FONT_HERSHEY_SIMPLEX, 0.9, 255, 2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("protocol", type=Path)
@@ -56,19 +61,29 @@ def main() -> None:
             others = [images[s] for s in shots if s.person == shot.person and s != shot][which]
             like, image = [Face.from_cropped(other) for other in others], images[shot]
             damaged = covered(image, pictures[rng.integers(len(pictures))], rng)
-            start = time.perf_counter()
-            repaired, untouched = (
+            written, start = written_on(image, rng), time.perf_counter()
+            repaired, erased, untouched = (
                 correct(photo, cropped=True, method=method, pipeline=pipeline, like=like).image
-                for photo in (damaged, image)
+                for photo in (damaged, written, image)
             )
-            seconds = (time.perf_counter() - start) / 2
+            seconds = (time.perf_counter() - start) / 3
             left = distance(repaired, image) / distance(damaged, image)
-            results.append((left, distance(untouched, image), seconds))
-        left, change, seconds = np.array(results).T
+            text_left = distance(erased, image) / distance(written, image)
+            results.append((left, text_left, distance(untouched, image), seconds))
+        left, text_left, change, seconds = np.array(results).T
         changes = f"{np.median(change):.3f} / {np.quantile(change, 0.9):.3f} / {change.max():.3f}"
-        rows.append([name, f"{np.median(left):.0%}", changes, f"{1000 * seconds.mean():.0f}"])
+        rows.append(
+            [
+                name,
+                f"{np.median(left):.0%}",
+                f"{np.median(text_left):.0%}",
+                changes,
+                f"{1000 * seconds.mean():.0f}",
+            ]
+        )
     heads = [
-        "damage left (median)",
+        "a block's damage left (median)",
+        "text's",
         "change to an undamaged face: median / 90% / most",
         "ms a face",
     ]
