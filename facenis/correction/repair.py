@@ -25,9 +25,11 @@ from facenis.stages.protocols import CanonicalCorrector
 _SHAPE = canonical.SIZE[::-1]
 _PERSON_DIMENSIONS = 8
 _SURELY_A_SHADOW = 0.6
+_SURROUNDED = 0.65  # the share from which a gap, such as a logo on a mask, goes with its cover
 _SPECK = 0.1  # the share of its neighbourhood under which a finding is dropped
 # By method: for a person's own eigenspace, and for the canonical one, which fits nobody closely.
-_THRESHOLDS = {"robust": (0.2, 0.5), "paper": (0.4, 0.5)}
+# Against that, teeth and dark brows are outliers too, so `robust` leaves it to the network.
+_THRESHOLDS = {"robust": (0.2, 2.0), "paper": (0.4, 0.5)}
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,8 @@ def _not_face(small: Floats) -> Mask:
     """What matching also leaves out: marks, covers and cast shadows, but not stray specks."""
     occlusion = find_occlusion(small)
     found = occlusion.covered | (occlusion.shadow > _SURELY_A_SHADOW)
-    return widened(found & (blur(found.astype(np.float32), 2.0) > _SPECK))
+    near, around = (blur(found.astype(np.float32), sigma) for sigma in (2.0, 8.0))
+    return widened((found & (near > _SPECK)) | (around > _SURROUNDED))
 
 
 def _patched(

@@ -1,5 +1,6 @@
 """From a photo to its faces: the detector proposes, and the aligner confirms and places."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ import numpy as np
 
 from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box, non_max_suppression
-from facenis.core.errors import PipelineError
+from facenis.core.errors import PhotoError, PipelineError
 from facenis.faces.detections import DetectedFace
 from facenis.faces.face import Face
 from facenis.faces.geometry import (
@@ -29,6 +30,7 @@ _DETECTOR_IS_SURE = 0.6  # enough to keep a face that the aligner does not know,
 _KEYPOINTS_ARE_SURE = 0.8
 _TURNED = 0.3  # yaw from which the far eye's corners are hidden
 _LEAST_PROFILE = 32  # pixels; a smaller one has too few features to tell it from a blob
+_MOST_FACES_OF_ROOM = 50_000  # a photo's area in smallest faces, with which a search's memory grows
 _HARD_LIGHT = 4  # the brightest skin over the darkest quarter; the aligner does better beyond it
 _THUMBNAIL_SIDE, _FACE_IN_THUMBNAIL = 400, 36  # pixels, for trying a photo on its other sides
 
@@ -74,6 +76,9 @@ class FaceFinder:
         since many have lost their orientation tag, and then looks closer.
         """
         pixels, turns = photo.pixels, 0
+        least = math.ceil(math.sqrt(math.prod(photo.size) / _MOST_FACES_OF_ROOM))
+        if smallest_face and smallest_face < least:
+            raise PhotoError(f"in a photo this large, the smallest face must be {least} px or more")
         smallest = smallest_face and smallest_face / photo.reduction
         found = self._locate(pixels, self._propose(pixels, smallest))
         if thorough and not any(face.alignment for face in found):

@@ -94,3 +94,8 @@ def test_a_rebuild_places_each_face_as_enrolment_did():
         before = scores()
         gallery.rebuild()
         assert scores() == pytest.approx(before, rel=0.15)
+
+
+def test_a_search_too_fine_for_the_photos_size_is_refused():
+    with pytest.raises(facenis.PhotoError, match="22 px or more"):
+        facenis.detect(np.zeros((4000, 6000), np.uint8), smallest_face=16)
