@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Self
 from facenis.admin import people as people_admin
 from facenis.admin import visits as visits_admin
 from facenis.admin.info import GalleryInfo, info
+from facenis.admin.search import matching
+from facenis.core.errors import ConflictError
 from facenis.core.rates import check_rate
 from facenis.core.results import Enrolment, Result, Visit
 from facenis.engine.session import Session
@@ -86,6 +88,12 @@ class Gallery:
         with self._store.reading() as reader:
             return reader.settings().pipeline_name
 
+    @property
+    def stamp(self) -> int:
+        """A number that differs after each change to the people or the settings, by anyone."""
+        with self._store.reading() as reader:
+            return reader.settings().stamp
+
     def warm_up(self) -> None:
         """Load now what the first search would wait for."""
         self._session.engine.warm_up()
@@ -125,10 +133,14 @@ class Gallery:
         face: FaceChoice = None,
         force: bool = False,
         dry_run: bool = False,
+        create: bool = True,
         smallest_face: int | None = None,
         workers: Workers = None,
     ) -> Generator[Enrolment]:
-        """Enrol a folder of people, a roster or entries, as the result is iterated."""
+        """Enrol a folder of people, a roster or entries, as the result is iterated.
+
+        Without `create`, a photo is refused unless its person is enrolled when it is stored.
+        """
         from facenis.enrolment.enroller import Enroller
         from facenis.io.folders import PhotoFinder
         from facenis.io.roster import read_entries
@@ -137,7 +149,9 @@ class Gallery:
         if isinstance(source, str | os.PathLike):
             source = read_entries(Path(source), PhotoFinder())
         query = Query(cropped, face, smallest_face=smallest_face)
-        enroller = Enroller(self._session.engine, query, force=force, dry_run=dry_run)
+        enroller = Enroller(
+            self._session.engine, query, force=force, dry_run=dry_run, create=create
+        )
         return enroller.run(source, workers)
 
     def import_people(
@@ -288,15 +302,21 @@ class Gallery:
         )
 
     def run_cameras(
-        self, cameras: Sequence[Camera], *, sinks: Sequence[Sink] = (), log: bool = False
+        self,
+        cameras: Sequence[Camera],
+        *,
+        sinks: Sequence[Sink] = (),
+        log: bool = False,
+        unnamed_minutes: float = 0,
     ) -> Cameras:
         """Watch named cameras in the background until the result is closed, as `serve` does.
 
-        `sinks` and `log` are as for `watch`, and are shared by all the cameras.
+        `sinks` and `log` are as for `watch`, and are shared by all the cameras. For
+        `unnamed_minutes`, the picture of each unnamed visit is held in the result's `unnamed`.
         """
         from facenis.video.runner import Cameras
 
-        return Cameras(self._session.engine, cameras, sinks, log)
+        return Cameras(self._session.engine, cameras, sinks, log, unnamed_minutes)
 
     def explain(
         self,
@@ -360,9 +380,10 @@ class Gallery:
 
     # Looking
 
-    def people(self) -> list[Person]:
+    def people(self, search: str = "") -> list[Person]:
+        """In alphabetical order: everyone, or those whose name has each word of `search`."""
         with self._store.reading() as reader:
-            return reader.people()
+            return matching(reader.people(), search)
 
     def person(self, name: str) -> Person:
         """Raises `UnknownPersonError`, which suggests near names."""
@@ -378,9 +399,15 @@ class Gallery:
 
         return profile(self._store, name)
 
-    def portrait(self, name: str) -> Array:
-        """The crop of a person's first sample, as grey or RGB pixels."""
-        return self._faces(name)[0].crop
+    def portrait(self, name: str, *, sample: int | None = None) -> Array:
+        """The crop of a person's `sample`, or else of their first, as grey or RGB pixels."""
+        from facenis.engine.serialization import unpack_face
+
+        with self._store.reading() as reader:
+            for stored in reader.samples(reader.person(name).id):
+                if sample in (None, stored.id):
+                    return unpack_face(stored).crop
+        raise ConflictError(f"{name} has no sample {sample}")
 
     def eigenfaces(self, name: str) -> Array:
         """An RGB picture of a person's mean and eigenfaces in whole-face NIS."""

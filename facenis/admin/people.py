@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from facenis.core.errors import GalleryError
+from facenis.core.errors import ConflictError
 from facenis.core.names import name_key
 from facenis.gallery.store import Store
 
@@ -11,8 +11,9 @@ def rename(store: Store, name: str, new_name: str) -> None:
     with store.writing() as writer:
         person, holder = writer.person(name), writer.find(new_name)
         if holder and holder.id != person.id:
-            raise GalleryError(
-                f"{holder.name} is already enrolled; if they are one person, use `gallery merge`"
+            raise ConflictError(
+                f"{holder.name} is already enrolled; if they are one person, use `gallery merge`",
+                other=holder.name,
             )
         writer.change_person(person.id, name=new_name)
         if holder is None:

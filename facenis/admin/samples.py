@@ -1,6 +1,6 @@
 """Changes to a person's samples, after which their template is remade."""
 
-from facenis.core.errors import GalleryError
+from facenis.core.errors import ConflictError
 from facenis.engine.engine import Engine
 from facenis.engine.rebuild import refit
 from facenis.gallery.store import Store
@@ -13,7 +13,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
     with engine.writing(pipeline) as writer:
         source, target = writer.person(name), writer.person(into)
         if source.id == target.id:
-            raise GalleryError(f"{source.name} cannot be merged into themselves")
+            raise ConflictError(f"{source.name} cannot be merged into themselves")
         writer.add_samples(target.id, writer.samples(source.id))
         writer.log.move(source.id, to=target.id)
         writer.remove_person(source.id)
@@ -34,9 +34,9 @@ def remove_sample(store: Store, pipeline: Pipeline, name: str, sample_id: int) -
         numbers = [sample.id for sample in writer.samples(person.id)]
         if sample_id not in numbers:
             listed = ", ".join(map(str, numbers))
-            raise GalleryError(f"{person.name} has no sample {sample_id}, only {listed}")
+            raise ConflictError(f"{person.name} has no sample {sample_id}, only {listed}")
         if len(numbers) == 1:
-            raise GalleryError(f"that is the only sample of {person.name}: remove the person")
+            raise ConflictError(f"that is the only sample of {person.name}: remove the person")
         writer.remove_sample(sample_id)
         if writer.settings().fingerprint == pipeline.fingerprint:
             refit(writer, pipeline, person.id)

@@ -29,6 +29,15 @@ class UnknownPersonError(GalleryError):
     """Nobody of this name is enrolled."""
 
 
+class ConflictError(GalleryError):
+    """A change does not fit the people and samples that there are."""
+
+    def __init__(self, message: str, *, other: str | None = None) -> None:
+        super().__init__(message)
+        self.other = other
+        """Whoever is in the way, if anyone is."""
+
+
 class RebuiltError(GalleryError):
     """The gallery changed over to another pipeline in the middle of a call."""
 

@@ -8,6 +8,19 @@ from facenis.core.boxes import Box
 Status: TypeAlias = Literal["match", "unknown", "ambiguous", "poor_quality", "no_face", "error"]
 EnrolmentStatus: TypeAlias = Literal["enrolled", "new", "duplicate", "refused", "error"]
 """`new` is what a dry run says in place of `enrolled`."""
+EnrolmentCause: TypeAlias = Literal[
+    "no_face",
+    "several_faces",
+    "poor_photo",
+    "same_photo",
+    "same_face",
+    "different_face",
+    "wrong_id",
+    "not_enrolled",
+    "unmatched",
+    "unchecked",
+]
+"""Why a photo is refused. The last two are doubts about one that is accepted."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,12 @@ class Enrolment:
     person: str
     box: Box | None = None
     reason: str | None = None
+    cause: EnrolmentCause | None = None
+    """The `reason` as a code, for a program that offers a way out."""
+    other: str | None = None
+    """Who has this photo, face or id already."""
+    sample: int | None = None
+    """The number that the face was stored under."""
 
     @property
     def ok(self) -> bool:
@@ -79,4 +98,6 @@ class Enrolment:
         return self.status not in ("refused", "error")
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """As the command line prints it."""
+        printed = ("path", "status", "person", "box", "reason")
+        return {key: value for key, value in asdict(self).items() if key in printed}

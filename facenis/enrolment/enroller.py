@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
+from typing import Any
 
 from facenis.core.errors import InputError, PhotoError
 from facenis.core.names import clean_name, folded, name_key
@@ -36,18 +37,22 @@ class _Reading:
     sample: Sample | None = None
     features: Features | None = None
 
-    def ended(self, status: EnrolmentStatus, reason: str) -> "_Reading":
-        return _Reading(self.entry, replace(self.outcome, status=status, reason=reason))
+    def having(self, **fields: Any) -> "_Reading":
+        return replace(self, outcome=replace(self.outcome, **fields))
+
+    def ended(self, status: EnrolmentStatus, reason: str, **fields: Any) -> "_Reading":
+        return _Reading(self.entry, self.outcome).having(status=status, reason=reason, **fields)
 
     def noted(self, *notes: str | None) -> "_Reading":
-        reason = "; ".join(filter(None, notes)) or None
-        return replace(self, outcome=replace(self.outcome, reason=reason))
+        return self.having(reason="; ".join(filter(None, notes)) or None)
 
 
 class Enroller:
-    def __init__(self, engine: Engine, query: Query, *, force: bool, dry_run: bool) -> None:
+    def __init__(
+        self, engine: Engine, query: Query, *, force: bool, dry_run: bool, create: bool = True
+    ) -> None:
         self._engine, self._query, self._force, self._dry_run = engine, query, force, dry_run
-        self._pipeline = engine.pipeline
+        self._pipeline, self._create = engine.pipeline, create
         self._newcomers = Newcomers(self._pipeline)
 
     def run(self, entries: Iterable[Entry], workers: Workers) -> Generator[Enrolment]:
@@ -82,7 +87,9 @@ class Enroller:
         except (InputError, PhotoError) as error:
             return _Reading(entry, entry.outcome("error", str(error)))
         if not seen.sample:
-            return _Reading(entry, entry.outcome("refused", seen.objection, seen.box))
+            return _Reading(entry, entry.outcome("refused", seen.objection, seen.box)).having(
+                cause=seen.cause
+            )
         sample = replace(seen.sample, source_digest=digest, source_name=file_name(entry.photo))
         status: EnrolmentStatus = "new" if self._dry_run else "enrolled"
         outcome = entry.outcome(status, box=seen.box)
@@ -112,6 +119,12 @@ class Enroller:
         if not samples:
             return batch
         name, person = _place(writer, entry)
+        # Checked in the transaction, or someone erased since their photo was read would be back.
+        if not (person or self._create):
+            gone = f"nobody called '{name}' is enrolled"
+            return [
+                r.ended("refused", gone, cause="not_enrolled") if r.sample else r for r in batch
+            ]
         person_id = person.id if person else writer.add_person(name)
         if entry.external_id:
             writer.change_person(person_id, external_id=entry.external_id)
@@ -119,6 +132,8 @@ class Enroller:
         batch = [
             r.ended("duplicate", _DUPLICATE) if r.sample and not next(stored) else r for r in batch
         ]
+        numbers = writer.sample_numbers(person_id)
+        batch = [r.having(sample=numbers[r.sample.crop_digest]) if r.sample else r for r in batch]
         at_hand = [] if person else [reading.features for reading in batch if reading.features]
         refit(writer, self._pipeline, person_id, at_hand)
         return _under(name, batch)
@@ -143,10 +158,16 @@ class Enroller:
         def screening(sample: Sample, features: Features) -> guards.Screening:
             if person and not _goes_by(person, entry):
                 return guards.Screening(
-                    f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}"
+                    f"the id {entry.external_id} belongs to {person.name}, not to {entry.name}",
+                    cause="wrong_id",
+                    other=person.name,
                 )
             if holder := self._other_holder(sample, name):
-                return guards.Screening(f"this very photo is already enrolled as {holder}")
+                return guards.Screening(
+                    f"this very photo is already enrolled as {holder}",
+                    cause="same_photo",
+                    other=holder,
+                )
             # The expired count too, or they could come back under another name.
             near = gallery.shortlist(features, guards.PEOPLE_COMPARED)
             others = {p.name: template for p, template in near.items()}
@@ -167,9 +188,10 @@ class Enroller:
                 if sample.crop_digest in known:
                     screened.append(reading.ended("duplicate", _DUPLICATE))
                     continue
-                objection, doubt = (
+                objection, doubt, cause, other = (
                     guards.Screening() if self._force else screening(sample, features)
                 )
+                reading = reading.having(cause=cause, other=other)
                 if objection:
                     reading = reading.ended("refused", guards.forceable(objection))
                 else:
@@ -199,7 +221,7 @@ def _set_expiry(writer: Writer, batch: list[_Reading]) -> None:
 
 
 def _under(name: str, batch: list[_Reading]) -> list[_Reading]:
-    return [replace(r, outcome=replace(r.outcome, person=name)) for r in batch]
+    return [reading.having(person=name) for reading in batch]
 
 
 def _clash(one: _Reading, other: _Reading) -> bool:

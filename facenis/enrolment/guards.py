@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facenis.core.results import EnrolmentCause
 from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template
@@ -25,6 +26,8 @@ class Screening(NamedTuple):
     """Why the face is refused."""
     doubt: str | None = None
     """Why it deserves a look, although it is accepted."""
+    cause: EnrolmentCause | None = None
+    other: str | None = None
 
 
 def forceable(objection: str) -> str:
@@ -55,11 +58,11 @@ def screen(
     if not (own or new.quality.cropped):
         for fault in new.quality.faults:
             if fault in _NOTHING_TO_GO_BY:
-                return Screening(f"{fault.value} to recognise anyone by")
+                return Screening(f"{fault.value} to recognise anyone by", cause="poor_photo")
     policy, own = gallery.policy(), own[-SAMPLES_COMPARED:]
     if policy.calibration is None:
         unchecked = f"it cannot be checked against the other photos of {name} without a calibration"
-        return Screening(doubt=unchecked if own else None)
+        return Screening(doubt=unchecked, cause="unchecked") if own else Screening()
     templates = [*others.values(), *([gallery.pipeline.register(own)] if own else [])]
     scores = gallery.scores(new, templates, policy)
     own_score = float(scores[-1]) if own else -np.inf
@@ -67,14 +70,20 @@ def screen(
         zip(others, scores, strict=False), key=lambda pair: pair[1], default=("", -np.inf)
     )
     if score > max(policy.threshold(people) + _ABOVE_THRESHOLD, own_score):
-        return Screening(f"this face is already enrolled as {rival} (score {score:z.1f})")
+        return Screening(
+            f"this face is already enrolled as {rival} (score {score:z.1f})",
+            cause="same_face",
+            other=rival,
+        )
     if is_clearly_another(gallery, new, own, own_score):
         return Screening(
-            f"this face is nothing like the other photos of {name} (score {own_score:z.1f})"
+            f"this face is nothing like the other photos of {name} (score {own_score:z.1f})",
+            cause="different_face",
         )
     if own and own_score < policy.threshold(1):
         return Screening(
-            doubt=f"it matches none of the other photos of {name}: check that it is them"
+            doubt=f"it matches none of the other photos of {name}: check that it is them",
+            cause="unmatched",
         )
     return Screening()
 

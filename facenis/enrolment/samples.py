@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from facenis.core.boxes import Box
+from facenis.core.results import EnrolmentCause
 from facenis.engine import serialization
 from facenis.enrolment import guards
 from facenis.faces.detections import too_many
@@ -20,16 +21,19 @@ class Seen:
     box: Box | None = None
     sample: Sample | None = None
     objection: str | None = None
+    cause: EnrolmentCause | None = None
 
 
 def read_face(query: Query, force: bool, pipeline: Pipeline, photo: PhotoSource) -> Seen:
     detections = query.subjects(pipeline, photo)
-    if len(detections) != 1:
-        return Seen(objection=too_many(detections) if detections else query.no_face)
+    if not detections:
+        return Seen(objection=query.no_face, cause="no_face")
+    if len(detections) > 1:
+        return Seen(objection=too_many(detections), cause="several_faces")
     face, box = detections[0].face, detections[0].box
     features = pipeline.describe(face, to_enrol=True)
     if not force and (objection := guards.unusable(face, features.quality)):
-        return Seen(box, objection=guards.forceable(objection))
+        return Seen(box, objection=guards.forceable(objection), cause="poor_photo")
     return Seen(box, serialization.pack_sample(face, features))
 
 

@@ -116,6 +116,11 @@ class Reader:
         rows = self.connection.execute(query.where(samples.c.person_id == person_id))
         return {digest for row in rows for digest in row if digest}
 
+    def sample_numbers(self, person_id: int) -> dict[str, int]:
+        """By the digests of their crops."""
+        query = sa.select(*samples.c["crop_digest", "id"]).where(samples.c.person_id == person_id)
+        return {row.crop_digest: row.id for row in self.connection.execute(query)}
+
     def holders(self, digests: Collection[str]) -> list[str]:
         """The names of those who have a sample with any of these digests."""
         return list(self.connection.scalars(_HOLDERS, {"digests": list(digests)}))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facenis.core.arrays import Array, Floats
+from facenis.core.arrays import Array
 from facenis.core.errors import PhotoError
 from facenis.core.results import Candidate, Result
 from facenis.drawing.sheet import GREEN, INK, Row, Tile, sheet, signed, stretched, tinted
@@ -12,8 +12,10 @@ from facenis.engine import serialization
 from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features
+from facenis.gallery.records import Sample
 from facenis.io.photos import PhotoSource
 from facenis.pipeline.query import Query
+from facenis.recognition.plain_words import advice, summary
 from facenis.scoring.decision import Decision
 from facenis.stages.protocols import ViewableEmbedder, ViewableMatcher
 
@@ -28,6 +30,14 @@ class Explanation:
     threshold: float | None
     sentence: str
     picture: Array
+    summary: str
+    """How sure the answer is, with no scores."""
+    advice: str | None
+    """What to try, if nobody is named."""
+    steps: list[Tile]
+    """The face as each stage saw it."""
+    nearest_samples: list[int | None]
+    """For each of the first candidates, the number of their sample that is most like the face."""
 
 
 def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation:
@@ -40,16 +50,19 @@ def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation
     decision = gallery.search(features, policy, query.top)
     result = query.result(source, detection.box, decision)
 
-    rows = [Row("This face", _face_tiles(gallery, detection.face, features, decision))]
+    steps = _face_tiles(gallery, detection.face, features, decision)
+    shown = result.candidates[:_MOST_CANDIDATES]
+    nearest = [_nearest_sample(gallery, features, candidate.person) for candidate in shown]
+    rows = [Row("This face", steps)]
     if result.candidates:
         tiles = [
             Tile(
-                _nearest_photo(gallery, features, candidate.person),
+                serialization.unpack_face(sample).aligned(),
                 candidate.person,
                 _score_line(candidate, decision.threshold),
                 GREEN if candidate.person == decision.person else INK,
             )
-            for candidate in result.candidates[:_MOST_CANDIDATES]
+            for candidate, sample in zip(shown, nearest, strict=True)
         ]
         rows.append(Row("The best candidates, each by their nearest enrolled photo", tiles))
     sentence = _sentence(decision)
@@ -57,7 +70,16 @@ def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation
         f"Pipeline {pipeline.name}, {gallery.size} enrolled, false-match rate "
         f"{100 * policy.false_match_rate:g}%. About one stranger in 10^s reaches a score of s."
     )
-    return Explanation(result, decision.threshold, sentence, sheet(rows, title=sentence, note=note))
+    return Explanation(
+        result,
+        decision.threshold,
+        sentence,
+        sheet(rows, title=sentence, note=note),
+        summary(decision),
+        advice(decision, features.quality),
+        steps,
+        [sample.id for sample in nearest],
+    )
 
 
 def _face_tiles(
@@ -79,14 +101,14 @@ def _face_tiles(
     return tiles + [Tile(e.view(face), "for the network", "what it is shown") for e in viewable]
 
 
-def _nearest_photo(gallery: Snapshot, features: Features, name: str) -> Floats:
+def _nearest_sample(gallery: Snapshot, features: Features, name: str) -> Sample:
     with gallery.reading() as reader:
         samples = reader.samples(reader.person(name).id)
     singles = [
         gallery.pipeline.register([serialization.unpack_features(s.features)]) for s in samples
     ]
     scores = gallery.scores(features, singles, gallery.policy())
-    return serialization.unpack_face(samples[int(scores.argmax())]).aligned()
+    return samples[int(scores.argmax())]
 
 
 def _score_line(candidate: Candidate, threshold: float | None) -> str:

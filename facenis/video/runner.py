@@ -13,6 +13,7 @@ from facenis.core.results import Visit
 from facenis.engine.engine import Engine
 from facenis.events.dispatch import Dispatcher
 from facenis.events.outbox import OutboxState, cause_of
+from facenis.events.unnamed import UnnamedVisits
 from facenis.stages.protocols import Sink
 from facenis.video.camera import Camera
 from facenis.video.live import SLOWEST_RETRY
@@ -41,11 +42,16 @@ Listener: TypeAlias = Callable[[str, Visit | CameraState], None]
 
 class CameraRunner:
     def __init__(
-        self, engine: Engine, camera: Camera, dispatcher: Dispatcher, tell: Listener
+        self,
+        engine: Engine,
+        camera: Camera,
+        dispatcher: Dispatcher,
+        tell: Listener,
+        unnamed: UnnamedVisits,
     ) -> None:
         self._engine, self._camera, self._dispatcher, self._tell = engine, camera, dispatcher, tell
         self._state: tuple[State, str | None] = "connecting", None
-        self._frames = 0
+        self._frames, self._unnamed = 0, unnamed
         self.latest: Moment | None = None
         """The newest frame with its labelled faces, while there is one. It is never stored."""
 
@@ -83,7 +89,11 @@ class CameraRunner:
         elif moment.frame.pixels is not None:
             self.latest, self._frames = moment, self._frames + 1
             self._change("watching")
+            self._unnamed.see(
+                self.state().name, moment.frame.time, moment.frame.pixels, moment.marks
+            )
         for visit in moment.events.announced:
+            self._unnamed.hold(visit)
             self._tell("visit", visit)
         for visit in moment.events.ended:
             self._tell("ended", visit)
@@ -100,7 +110,12 @@ class Cameras:
     """Named cameras that share a gallery's models, the sinks and the log, until `close`."""
 
     def __init__(
-        self, engine: Engine, cameras: Sequence[Camera], sinks: Sequence[Sink], log: bool
+        self,
+        engine: Engine,
+        cameras: Sequence[Camera],
+        sinks: Sequence[Sink],
+        log: bool,
+        unnamed_minutes: float = 0,
     ) -> None:
         names = [camera.name for camera in cameras if camera.name]
         if len(set(map(name_key, names))) < len(cameras):
@@ -108,16 +123,18 @@ class Cameras:
         if cameras:
             prepare(engine)
         self._dispatcher = Dispatcher(sinks, engine.store if log else None)
-        self._store = engine.store
+        self._store, self.is_logging = engine.store, log
+        self.unnamed = UnnamedVisits(engine, self._dispatcher, unnamed_minutes)
         self._listeners: list[Listener] = []
         self.runners = {
-            name: CameraRunner(engine, camera, self._dispatcher, self._tell)
+            name: CameraRunner(engine, camera, self._dispatcher, self._tell, self.unnamed)
             for name, camera in zip(names, cameras, strict=True)
         }
         for name in names:
             self._dispatcher.set_camera(name, False)
         self._stop = threading.Event()
         jobs = [*(runner.run for runner in self.runners.values()), self._keep_pruning]
+        jobs += [self.unnamed.keep_forgetting] if unnamed_minutes else []
         self._threads = [threading.Thread(target=j, args=[self._stop], daemon=True) for j in jobs]
         for thread in self._threads:
             thread.start()
