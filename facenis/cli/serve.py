@@ -56,11 +56,19 @@ def serve(
         if door.log_days:
             people.set_log_days(door.log_days)
             say(f"The log keeps enrolled people's visits for {counted(door.log_days, 'day')}.")
+        if door.unnamed_minutes:
+            held = counted(door.unnamed_minutes, "minute")
+            say(f"The pictures of unnamed visits are held in memory for {held}.")
         say(_NO_LIVENESS)
         if not listener.is_loopback:
             say("Other machines can reach this address, and photos and the token go unencrypted.")
         say("This link signs a browser in. Ctrl+C stops the server.")
-        cameras = people.run_cameras(door.cameras, sinks=door.sinks, log=bool(door.log_days))
+        cameras = people.run_cameras(
+            door.cameras,
+            sinks=door.sinks,
+            log=bool(door.log_days),
+            unnamed_minutes=door.unnamed_minutes,
+        )
         try:
             with closing(cameras):
                 print(f"{listener.url}/#token={token}")

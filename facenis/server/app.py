@@ -5,34 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.formparsers import MultiPartParser
 
 from facenis import __version__
 from facenis.api import Gallery
-from facenis.core.errors import (
-    FacenisError,
-    GalleryError,
-    InputError,
-    PhotoError,
-    UnknownPersonError,
-)
 from facenis.parallel.threads import thread_count, without_inner_threads
-from facenis.server import door_routes, routes
-from facenis.server.middleware import LARGEST_UPLOAD, MOST_REQUESTS, Gate
+from facenis.server import door_routes, people_routes, photo_routes, problems, status_routes
+from facenis.server.middleware import LARGEST_UPLOAD, Gate, kiosk_token
+from facenis.server.service import Service
 from facenis.server.stream import EventStreams
 from facenis.video.runner import Cameras
 
 _PAGE = Path(__file__).parent / "page"
-_STATUSES = {UnknownPersonError: 404, InputError: 422, PhotoError: 422, GalleryError: 503}
 _ABOUT = (
-    "Send the token as `Authorization: Bearer TOKEN`, and photos as multipart files. A request may "
-    f"be {LARGEST_UPLOAD // 10**6} MB (else 413), and {MOST_REQUESTS} may be open at once "
-    "(else 503). There is no liveness check: a photo held up to the camera passes. For a lock, "
+    "Send the token as `Authorization: Bearer TOKEN`, and photos as multipart files. "
+    "There is no liveness check: a photo held up to the camera passes. For a lock, "
     "let a badge say who someone claims to be, and `/verify` check that one name."
 )
 
@@ -73,37 +64,20 @@ def create_app(
         docs_url=None,  # FastAPI's own pages load their scripts from a CDN
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={FacenisError: _explain, RequestValidationError: _explain_invalid},
+        exception_handlers=problems.HANDLERS,
     )
-    app.state.service = routes.Service(
-        gallery, watched, EventStreams(watched), pool, pool_for_large
+    app.state.service = Service(
+        gallery, watched, EventStreams(watched), kiosk_token(token), pool, pool_for_large
     )
-    app.include_router(routes.public)
-    for router in (routes.private, door_routes.router):
+    app.include_router(status_routes.public)
+    for routes in (photo_routes, people_routes, door_routes, status_routes):
         # `Gate` checks the token. This only says so in the OpenAPI document.
         app.include_router(
-            router,
-            dependencies=[Depends(HTTPBearer())],
-            responses={"4XX": {"model": routes.Problem}, 503: {"model": routes.Problem}},
+            routes.router, dependencies=[Depends(HTTPBearer())], responses=problems.RESPONSES
         )
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_route("/", lambda _: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     app.add_route("/docs", lambda _: FileResponse(_PAGE / "docs.html"), include_in_schema=False)
+    app.add_route("/kiosk", lambda _: FileResponse(_PAGE / "kiosk.html"), include_in_schema=False)
     app.add_middleware(Gate, token=token)
     return app
-
-
-async def _explain(_: Request, error: FacenisError) -> JSONResponse:
-    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
-    return JSONResponse({"detail": str(error)}, status)
-
-
-async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-    """In one sentence, like every other error, and without sending the upload back."""
-
-    def problem(field: object, message: str) -> str:
-        is_text = "UploadFile" in message
-        return f"{field}: {'upload the file itself, not a path or URL' if is_text else message}"
-
-    problems = [problem(e["loc"][:2][-1], e["msg"]) for e in error.errors()]
-    return JSONResponse({"detail": "; ".join(dict.fromkeys(problems))}, 422)

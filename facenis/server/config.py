@@ -24,6 +24,7 @@ from facenis.video.timing import GAP, PATIENCE, Timing
 from facenis.video.zones import Zones
 
 _COOLDOWN = 60.0
+_MOST_MINUTES = 60
 _HINTS = {
     "extra_forbidden": "there is no such setting",
     "missing": "it is needed",
@@ -38,6 +39,8 @@ class Config:
     sinks: list[Sink] = field(default_factory=list)
     log_days: int | None = None
     """None if nothing is to be logged."""
+    unnamed_minutes: int = 0
+    """How long the picture of an unnamed visit is held in memory."""
 
 
 class _Table(BaseModel):
@@ -69,10 +72,15 @@ class _LogTable(_Table):
     days: Annotated[int, Field(ge=1, le=MOST_DAYS)]
 
 
+class _UnnamedTable(_Table):
+    minutes: Annotated[int, Field(ge=1, le=_MOST_MINUTES)]
+
+
 class _File(_Table):
     camera: Annotated[list[_CameraTable], Field(min_length=1)]
     sink: list[_SinkTable] = []
     log: _LogTable | None = None
+    unnamed: _UnnamedTable | None = None
 
 
 def read_config(path: Path) -> Config:
@@ -92,7 +100,8 @@ def read_config(path: Path) -> Config:
     for number, sink in enumerate(tables.sink, 1):
         with _blaming(f"in {path}, sink {number}"):
             sinks.append(cast(Sink, find_plugin("sink", sink.type).build(sink.model_extra or {})))
-    return Config(cameras, sinks, tables.log.days if tables.log else None)
+    minutes = tables.unnamed.minutes if tables.unnamed else 0
+    return Config(cameras, sinks, tables.log.days if tables.log else None, minutes)
 
 
 def _camera(table: _CameraTable, folder: Path) -> Camera:
@@ -112,7 +121,7 @@ def _camera(table: _CameraTable, folder: Path) -> Camera:
 def _problems(error: ValidationError) -> str:
     problems: dict[str, str] = {}
     for problem in error.errors():
-        depth = 2 if problem["loc"][0] == "log" else 3
+        depth = 2 if problem["loc"][0] in ("log", "unnamed") else 3
         place = " ".join(str(p + 1) if isinstance(p, int) else p for p in problem["loc"][:depth])
         problems.setdefault(place, _HINTS.get(problem["type"], problem["msg"].lower()))
     return "; ".join(f"{place}: {message}" for place, message in problems.items())

@@ -1,6 +1,5 @@
 """The API of the cameras, their events and the visit log."""
 
-import base64
 import csv
 import io
 from collections.abc import AsyncIterator, Sequence
@@ -8,22 +7,26 @@ from dataclasses import astuple, fields
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field
 
 from facenis.core.arrays import Array
 from facenis.core.dates import parse_day
+from facenis.core.results import Enrolment, Visit
 from facenis.drawing.annotations import Mark, marked
 from facenis.drawing.sheet import encoded
 from facenis.events.outbox import OutboxState
 from facenis.gallery.visit_log import Attendance, LoggedVisit
 from facenis.io.tabular import inert
-from facenis.server.routes import Served, Service
+from facenis.server.forms import FORM, Fields, check_form
+from facenis.server.pictures import data_url
+from facenis.server.service import Served, Service
+from facenis.server.wording import for_clients
 from facenis.video.runner import CameraState
 from facenis.video.watch import Moment
 
-router = APIRouter()
+router = APIRouter(dependencies=[Depends(check_form)])
 
 
 class LogQuery(BaseModel):
@@ -48,6 +51,12 @@ class LatestFrame(BaseModel):
     height: int
     faces: list[Mark] = Field(description="`status` is empty while a face is undecided.")
     picture: str = Field(description="A JPEG with nothing drawn on it, as a data: URL.")
+
+
+class Assignment(Fields):
+    person: str = Field(description="The enrolled person whose visit it was.")
+    enrol: bool = Field(True, description="Add the picture to their photos.")
+    force: bool = Field(False, description="Overrule the guards.")
 
 
 @router.get("/events", response_class=EventSourceResponse)
@@ -87,13 +96,13 @@ async def sinks(service: Served) -> list[OutboxState]:
 async def frame(service: Served, camera: str) -> LatestFrame:
     """A camera's latest frame, with the box and label of each face in it."""
     moment, pixels = _latest(service, camera)
-    picture, clock = await service.run(lambda: encoded(pixels, ".jpg")), moment.frame.clock
+    picture, clock = await service.run(lambda: data_url(pixels)), moment.frame.clock
     return LatestFrame(
         clock=clock.isoformat(timespec="milliseconds") if clock else None,
         width=pixels.shape[1],
         height=pixels.shape[0],
         faces=moment.marks,
-        picture="data:image/jpeg;base64," + base64.b64encode(picture).decode(),
+        picture=picture,
     )
 
 
@@ -105,11 +114,36 @@ async def marked_frame(service: Served, camera: str) -> Response:
     return Response(picture, media_type="image/jpeg")
 
 
+@router.get("/unnamed")
+async def unnamed(service: Served) -> list[Visit]:
+    """The last few minutes' unnamed visits, newest first, if the server is set to hold them."""
+    return service.cameras.unnamed.visits()
+
+
+@router.get("/unnamed/{visit}", response_class=Response)
+async def unnamed_picture(service: Served, visit: str) -> Response:
+    """The face of an unnamed visit, as a JPEG."""
+    return Response(service.cameras.unnamed.picture(visit), media_type="image/jpeg")
+
+
+@router.post("/unnamed/{visit}")
+async def assign(
+    service: Served, visit: str, form: Annotated[Assignment, FORM]
+) -> Enrolment | None:
+    """Say whose visit it was. Unless its picture is refused, it is logged as theirs."""
+    outcome = await service.run(
+        lambda: service.cameras.unnamed.assign(
+            visit, form.person, enrol=form.enrol, force=form.force
+        )
+    )
+    return outcome and for_clients(outcome, None)
+
+
 def _latest(service: Service, camera: str) -> tuple[Moment, Array]:
     if (runner := service.cameras.runners.get(camera)) is None:
-        raise HTTPException(404, f"there is no camera called '{camera}'")
+        raise HTTPException(404, f"there is no camera called '{camera}': GET /cameras lists them")
     if (moment := runner.latest) is None or moment.frame.pixels is None:
-        raise HTTPException(503, f"the camera '{camera}' has no picture now")
+        raise HTTPException(503, f"the camera '{camera}' has no picture now: GET /cameras says why")
     return moment, moment.frame.pixels
 
 

@@ -1,6 +1,7 @@
 """Turns a request away before its body is read: for want of the token, for size, or for load."""
 
 import asyncio
+import hmac
 import re
 import secrets
 
@@ -16,8 +17,8 @@ MOST_REQUESTS = 32
 """Being received, waiting or being worked on."""
 
 _SECONDS_TO_UPLOAD = 60
-_TOO_LARGE = f"a request may be {LARGEST_UPLOAD // 10**6} MB at most"
-_PUBLIC = re.compile(r"/|/docs|/health|/openapi\.json|/page/[\w.]+")
+_TOO_LARGE = f"a request may be {LARGEST_UPLOAD // 10**6} MB at most: send smaller or fewer photos"
+_PUBLIC = re.compile(r"/|/docs|/kiosk|/health|/openapi\.json|/page/[\w.]+")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -37,12 +38,18 @@ def check_token(token: str) -> str:
     return token
 
 
+def kiosk_token(token: str) -> str:
+    """Good only for `POST /greet`. It lasts as long as `token` does, and tells nothing of it."""
+    return hmac.new(token.encode(), b"kiosk", "sha256").hexdigest()[:32]
+
+
 class Gate:
     """The token goes in a header, never a cookie, which a browser would send to every port of
     this machine, and on behalf of other sites."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token, self._busy = app, check_token(token).encode(), set[object]()
+        self._kiosk_token = kiosk_token(token).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -56,7 +63,7 @@ class Gate:
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if scope.get("method") in ("GET", "HEAD") and _PUBLIC.fullmatch(path):
             return await self._app(scope, receive, send_guarded)
-        if refusal := self._refusal(Headers(scope=scope)):
+        if refusal := self._refusal(Headers(scope=scope), path):
             return await refusal(scope, receive, send_guarded)
         request = object()
 
@@ -70,12 +77,18 @@ class Gate:
         finally:
             self._busy.discard(request)
 
-    def _refusal(self, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, headers: Headers, path: str) -> JSONResponse | None:
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        is_ours = secrets.compare_digest(offered.strip().encode("latin-1"), self._token)
-        if scheme.lower() != "bearer" or not is_ours:
+        is_full, is_kiosk = (
+            secrets.compare_digest(offered.strip().encode("latin-1"), token)
+            for token in (self._token, self._kiosk_token)
+        )
+        if scheme.lower() != "bearer" or not (is_full or is_kiosk):
             detail = "send the token that `facenis serve` printed, as `Authorization: Bearer TOKEN`"
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        if is_kiosk and path != "/greet":
+            detail = "the kiosk's token can only call /greet: send the full token"
+            return JSONResponse({"detail": detail}, 403)
         if int(headers.get("content-length", 0)) > LARGEST_UPLOAD:
             return JSONResponse({"detail": _TOO_LARGE}, 413)
         if len(self._busy) >= MOST_REQUESTS:
@@ -94,7 +107,9 @@ def _limited(receive: Receive) -> Receive:
             async with asyncio.timeout_at(deadline):
                 message = await receive()
         except TimeoutError:
-            raise HTTPException(408, f"an upload may take {_SECONDS_TO_UPLOAD} s at most") from None
+            raise HTTPException(
+                408, f"an upload may take {_SECONDS_TO_UPLOAD} s at most: send it again"
+            ) from None
         if not message.get("more_body"):
             deadline = None  # all that is left to hear of is a disconnection
         received += len(message.get("body", b""))

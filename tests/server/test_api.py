@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -60,7 +61,7 @@ def test_nothing_but_the_page_and_health_is_had_without_the_token(client, link, 
             for method in methods
             if path != "/health"
         ]
-        assert (len(answers), {answer.status_code for answer in answers}) == (15, {401})
+        assert (len(answers), {answer.status_code for answer in answers}) == (28, {401})
     asked = {"Origin": "http://localhost:1", "Access-Control-Request-Method": "DELETE"}
     assert "access-control-allow-origin" not in client.options("/people/Ana", headers=asked).headers
     assert len(gallery.people()) == 5
@@ -83,6 +84,69 @@ def test_bad_requests_name_their_cause_and_no_path_is_read(client):
     ]:
         answer = client.post(path, files=files, data=fields)
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
+
+
+def test_errors_name_the_file_and_no_flag_or_librarys_words(client):
+    pair, blank = io.BytesIO(), io.BytesIO()
+    side_by_side("Ana", "Bo").save(pair, "PNG")
+    Image.new("RGB", (300, 300)).save(blank, "PNG")
+    two, torn = ("two.png", pair.getvalue()), ("torn.png", pair.getvalue()[:9000])
+
+    def post(path, photo, **fields):
+        return client.post(path, files={"photo": photo}, data=fields).json()
+
+    several = post("/verify", two, person="Ana")["detail"]
+    assert re.fullmatch(r"two\.png: .* choose with face=center, largest or a number", several)
+    assert post("/identify", torn)["detail"] == "torn.png: the image is damaged: save it again"
+    assert post("/identify", two, top="many")["detail"] == "top: give a whole number"
+    assert post("/identify", blank.getvalue())[0]["reason"].endswith("try smallest_face=16")
+    assert "force=true" in post("/people", upload("Bo")[1], person="Cy")[0]["reason"]
+    assert "/docs lists" in client.get("/identify").json()["detail"]
+
+
+def test_a_refusal_has_a_code_and_names_whoever_is_in_the_way(client, gallery):
+    def offer(photo, **fields):
+        [outcome] = client.post("/people", files=[photo], data={"person": "Cy"} | fields).json()
+        return outcome["cause"], outcome["other"], outcome["sample"]
+
+    assert offer(upload("Bo")) == ("same_face", "Bo", None)
+    assert offer(upload("Bo", "even")) == ("same_photo", "Bo", None)
+    assert offer(upload("stranger", "even"), create=False) == ("not_enrolled", None, None)
+    assert gallery.people("Cy") == []
+    assert offer(upload("stranger", "even"))[2] == gallery.profile("Cy").samples[0].sample
+
+
+def test_a_change_that_does_not_fit_is_a_conflict(client, gallery):
+    taken = client.post("/rename", files={"person": (None, "Ana"), "to": (None, "bo")})
+    assert (taken.status_code, taken.json()["other"]) == (409, "Bo")
+    assert taken.json()["detail"].endswith("merge them")
+    anas, bos = (gallery.profile(name).samples[0].sample for name in ("Ana", "Bo"))
+    assert [client.get(f"/samples/{n}/Ana").status_code for n in (anas, bos)] == [200, 409]
+    assert [client.delete(f"/samples/{n}/Ana").status_code for n in (anas, bos)] == [409, 409]
+
+
+def test_names_are_found_and_sorted_however_they_are_typed(client, gallery):
+    names = ["Émile Zola", "José Ñandú", "Mary O’Brien", "Søren-Li", "李娜"]
+    for old, new in zip(PEOPLE, reversed(names), strict=True):
+        gallery.rename(old, new)
+
+    def found(**query):
+        return [one["person"] for one in client.get("/people", params=query).json()]
+
+    assert (found(), found(offset=1, limit=2)) == (names, names[1:3])
+    searches = ["EMILE", "nandu jose", "o'brien", "soren li", "李"]
+    assert [found(search=search) for search in searches] == [[name] for name in names]
+
+
+def test_the_kiosks_token_gets_names_and_nothing_else(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    client.headers["Authorization"] = f"Bearer {client.get('/setup').json()['kiosk_token']}"
+    greetings = [client.post("/greet", files=[upload(who)]).json() for who in ("Ana", "stranger")]
+    assert greetings == [{"people": ["Ana"], "faces": 1}, {"people": [], "faces": 1}]
+    loose = client.post("/greet", files=[upload("Ana")], data={"false_match_rate": 0.2})
+    assert loose.status_code == 422
+    others = [(m, path) for path in paths.keys() - {"/greet", "/health"} for m in paths[path]]
+    assert {client.request(*call).status_code for call in others} == {403}
 
 
 def test_too_large_an_upload_is_refused_whether_or_not_it_says_its_length(client):

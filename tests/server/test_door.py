@@ -137,6 +137,7 @@ MISTAKES = {
     "camera 2: another camera": CAMERA + CAMERA.replace('"door"', '"Door"'),
     "camera: it is needed": "",
     "log days: it is needed": CAMERA + "[log]",
+    "unnamed minutes": CAMERA + "[unnamed]\nminutes = 600",
     "is not TOML": CAMERA.replace('live"', "live"),
     "starts with rtsp": CAMERA.replace("rtsp://", ""),
     "no such file": '[[camera]]\nname = "door"\nsource = "door.mp4"',

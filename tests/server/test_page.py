@@ -1,130 +1,142 @@
-"""The page, in headless Chromium. FACENIS_SCREENSHOTS names a folder to keep pictures of it in."""
+"""The page: signing in, keeping the place, and identifying."""
 
 import base64
-import os
-import shutil
-from pathlib import Path
 
 import pytest
 from helpers import side_by_side
-from playwright.sync_api import expect, sync_playwright
+from PIL import ExifTags, Image
+from playwright.sync_api import expect
 
 from facenis.demo import photo_of
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
+DROP = """content => {
+    const dataTransfer = new DataTransfer();
+    const bytes = Uint8Array.from(atob(content), c => c.charCodeAt(0));
+    dataTransfer.items.add(new File([bytes], "dropped.png"));
+    const drop = new DragEvent("drop", {dataTransfer, bubbles: true});
+    document.querySelector("footer").dispatchEvent(drop);
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    webcam = tmp_path_factory.mktemp("webcam") / "bo.mjpeg"
-    webcam.write_bytes(photo_of("Bo", "side-lit").read_bytes() * 3)
-    switches = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={webcam}"]
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=30_000)
-        yield playwright.chromium.launch(
-            executable_path=CHROMIUM, args=[*switches, "--disable-quic"]
-        )
+def choose(page, photo):
+    page.set_input_files("input[type=file]", photo)
 
 
-@pytest.fixture
-def page(browser, link):
-    """Signed in. No script may fail, and nothing may be asked of anyone but the server."""
-    context = browser.new_context(viewport={"width": 1100, "height": 800}, permissions=["camera"])
-    page, failures, asked = context.new_page(), [], []
-    page.on("pageerror", lambda error: failures.append(error))
-    page.on("console", lambda note: "Content Security" in note.text and failures.append(note.text))
-    page.on("request", lambda request: asked.append(request.url))
-    page.goto(link)
-    yield page
-    context.close()
-    assert failures == []
-    assert [
-        url for url in asked if not url.startswith((link.split("#")[0], "blob:", "data:"))
-    ] == []
-
-
-def picture(page, name):
-    if folder := os.environ.get("FACENIS_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
-
-
-def test_a_dropped_photo_is_identified_and_explained(page, tmp_path):
-    assert "token" not in page.url
+def test_a_photo_dropped_anywhere_is_identified_and_explained(page, gallery, tmp_path, look, press):
+    gallery.rename("Ana", "李娜")
+    page.reload()
     side_by_side("Ana", "stranger", light="side-lit").save(tmp_path / "pair.png")
-    dropped = page.evaluate_handle(
-        """content => {
-            const transfer = new DataTransfer();
-            const bytes = Uint8Array.from(atob(content), c => c.charCodeAt(0));
-            transfer.items.add(new File([bytes], "pair.png"));
-            return transfer;
-        }""",
-        base64.b64encode((tmp_path / "pair.png").read_bytes()).decode(),
-    )
-    page.dispatch_event("#identify .picker", "drop", {"dataTransfer": dropped})
-    expect(page.locator("#faces .badge")).to_have_text(["match", "unknown"])
-    expect(page.locator(".outline")).to_have_text(["Ana", "Face 2"])
-    page.get_by_role("button", name="Why?").first.click()
-    expect(page.get_by_alt_text("This is Ana")).to_be_visible()
-    picture(page, "identify")
+    press("People")
+    page.evaluate(DROP, base64.b64encode((tmp_path / "pair.png").read_bytes()).decode())
+    expect(page.locator("#faces .badge")).to_have_text(["Recognised", "Not recognised"])
+    expect(page.locator(".outline")).to_have_text(["李娜", "Face 2"])
+    for why in page.get_by_role("button", name="Why?").all():
+        why.click()
+    expect(page.locator(".why")).to_contain_text(["sure that this is 李娜", "take another photo"])
+    expect(page.get_by_alt_text("Stored photo of 李娜").first).to_be_visible()
+    assert "threshold" not in page.inner_text("main")
+    page.get_by_text("Technical details").first.click()
+    assert "threshold" in page.inner_text("main")
+    look("identify")
+
+    gallery.remove("李娜")
+    expect(page.locator("#faces .badge")).to_have_text(["Not recognised"] * 2)
+    assert "李娜" not in page.inner_text("main")
 
 
-def test_the_webcam_identifies_and_is_let_go(page):
-    page.locator("#identify .camera").click()
-    expect(page.locator("#identify video")).to_have_js_property("readyState", 4)
-    page.get_by_role("button", name="Take the photo").click()
+def test_any_format_is_shown_upright_with_the_name_on_its_face(page, tmp_path):
+    pair, exif = side_by_side("Ana", "stranger"), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    pair.rotate(180).save(tmp_path / "pair.webp", exif=exif)
+    pair.save(tmp_path / "pair.tiff")
+    for name in ("pair.webp", "pair.tiff"):
+        choose(page, tmp_path / name)
+        shown = page.get_by_alt_text(name)
+        expect(shown).to_have_js_property("naturalWidth", pair.width)
+        whole, named = shown.bounding_box(), page.locator(".outline.match").bounding_box()
+        assert named["x"] + named["width"] < whole["x"] + whole["width"] / 2
+
+
+def test_a_late_answer_does_not_replace_a_newer_one(page, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 500})
+    held = []
+    page.route("**/identify", lambda route: route.continue_() if held else held.append(route))
+    choose(page, photo_of("Ana", "side-lit"))
+    expect(page.locator("#answer")).to_have_text("Looking at side-lit.jpg…")
+    while not held:
+        page.evaluate("0")  # lets Playwright call the handler
+    choose(page, photo_of("Bo", "even"))
     expect(page.locator("#faces strong")).to_have_text(["Bo"])
-    picture(page, "webcam")
-    page.get_by_role("button", name="People").click()
-    expect(page.locator("#identify video")).to_have_js_property("srcObject", None)
+    expect(page.locator("#faces strong")).to_be_in_viewport()
+    held[0].continue_()
+    expect(page.get_by_role("progressbar")).to_be_hidden()
+    assert page.locator("#faces strong").all_inner_texts() == ["Bo"]
 
-
-def test_enrolling_gives_feedback_on_each_photo_and_a_name_stays_text(page, gallery, tmp_path):
-    name, chooser = '<img src=x onerror="boom()"> & Zoë/#?', page.locator("#enrol input[type=file]")
     (tmp_path / "notes.jpg").write_text("words")
-    side_by_side("Bo", "stranger", light="side-lit").save(tmp_path / "pair.png")
-    page.get_by_role("button", name="Enrol", exact=True).click()
-    chooser.set_input_files(photo_of("stranger", "even"))
-    expect(page.get_by_role("alert")).to_contain_text("name first")
-
-    page.get_by_label("Name", exact=True).fill(name)
-    photos = [photo_of("stranger", "even"), photo_of("Ana", "side-lit")]
-    chooser.set_input_files([*photos, tmp_path / "notes.jpg", tmp_path / "pair.png"])
-    badges = page.locator("#enrolments .badge")
-    expect(badges).to_have_text(["refused", "error", "refused", "enrolled"])
-    expect(page.locator("#enrolments")).to_contain_text("already enrolled as Ana")
-    picture(page, "enrol")
-    page.get_by_role("button", name="Face 2").click()
-    expect(badges.first).to_have_text("enrolled")
-    assert gallery.person(name).samples == 2
-
-    page.get_by_role("button", name="People").click()
-    expect(page.locator("#cards img").last).to_have_js_property(
-        "naturalWidth", gallery.portrait("Eli").shape[1]
-    )
-    picture(page, "people")
-    page.get_by_label("Find a name").fill("zoe")
-    expect(page.locator("#cards strong")).to_have_text([name])
-    for answer, left in (("dismiss", 6), ("accept", 5)):
-        page.once("dialog", lambda dialog, answer=answer: getattr(dialog, answer)())
-        page.get_by_role("button", name="Remove").click()
-        expect(page.locator("#count")).to_have_text(f"{left} people")
-        assert len(gallery.people()) == left
+    choose(page, tmp_path / "notes.jpg")
+    expect(page.locator("#answer")).to_contain_text("notes.jpg: not an image")
 
 
-def test_a_stale_link_asks_to_sign_in(page, link):
-    page.set_viewport_size({"width": 390, "height": 700})
+def test_the_webcam_identifies_says_when_it_stops_and_is_let_go(page, look, press):
+    press("Use the webcam")
+    press("Take the photo")
+    expect(page.locator("#faces strong")).to_have_text(["Bo"])
+    look("webcam")
+    page.locator("video").evaluate("video => video.srcObject.getTracks()[0].stop()")
+    press("Take the photo")
+    expect(page.get_by_role("alert")).to_contain_text("The webcam has stopped")
+
+    press("Use the webcam")
+    stream = page.locator("video").evaluate_handle("video => video.srcObject")
+    press("People")
+    expect(page.locator("h2")).to_have_text("5 people")
+    assert not stream.evaluate("stream => stream.active")
+
+
+def test_the_place_and_the_sign_in_outlast_reload_back_and_a_new_tab(page, link, look, press):
+    assert "token" not in page.url
+    press("People")
+    page.get_by_label("Find a name").press_sequentially("che")
+    expect(page.locator("#cards strong")).to_have_text(["Chen"])
+    page.locator("#cards a").click()
+    expect(page.locator("h2")).to_be_focused()
+    page.reload()
+    expect(page.locator("h2")).to_have_text("Chen")
+    page.go_back()
+    expect(page.get_by_label("Find a name")).to_have_value("che")
+
+    second = page.context.new_page()
+    second.goto(page.url)
+    expect(second.locator("#cards strong")).to_have_text(["Chen"])
+    press("Sign out", second)
+    expect(page.locator("h2")).to_have_text("Sign in")
+    second.close()
+
     page.emulate_media(color_scheme="dark")
     page.goto(f"{link}x")
-    expect(page.get_by_role("alert")).to_contain_text("not the server's")
-    picture(page, "sign-in")
+    expect(page.get_by_role("alert")).to_contain_text("no longer works")
+    look("sign-in")
     page.get_by_label("Link or token").fill(link)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("button", name="People").click()
-    expect(page.locator("#count")).to_have_text("5 people")
+    press("Sign in")
+    expect(page.locator("h2")).to_have_text("Who is this?")
 
 
-def test_the_api_docs_list_each_call(page):
-    page.get_by_role("link", name="API").click()
+def test_a_banner_says_how_to_get_the_models(page):
+    page.get_by_text("The face models are not installed").click()
+    expect(page.locator("#banner pre")).to_contain_text("facenis models install")
+
+
+@pytest.mark.usefixtures("deep_model")
+def test_the_banner_goes_once_the_models_are_in_use(page, gallery):
+    expect(page.locator("#banner")).to_contain_text("not in use")
+    gallery.rebuild("fused")
+    expect(page.locator("#banner")).to_be_hidden()
+
+
+def test_the_api_docs_have_an_example_the_errors_and_each_call(page, look, press):
+    press("API")
     expect(page.locator("article", has_text="POST /verify")).to_contain_text("false_match_rate")
-    picture(page, "docs")
+    expect(page.locator("article", has_text="GET /visits/daily")).to_contain_text("since")
+    expect(page.locator("article", has_text="Example")).to_contain_text("curl")
+    expect(page.locator("article", has_text="Errors")).to_contain_text("over 25 MB")
+    look("docs")

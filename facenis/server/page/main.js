@@ -1,43 +1,87 @@
-import { call, hasToken, setToken } from "./api.js";
-import { $, attempt } from "./dom.js";
-import { enrol } from "./enrol.js";
-import { identify } from "./identify.js";
-import { loadPeople, showPeople } from "./people.js";
-import { mountPicker, stopCameras } from "./picker.js";
+// Starts the page, and connects the address, the server and the window to the views.
+//
+// A view is a module with `view(query)`. It may have `load(query)`, which `isPolled` repeats;
+// `onPhotos(files)`; `onChange()`, for when the people have changed; and the `tab` that it is under.
 
-function show(name) {
-  stopCameras();
-  for (const section of document.querySelectorAll("section")) section.hidden = section.id !== name;
-  for (const tab of $("#tabs").children) tab.ariaCurrent = String(tab.dataset.tab === name);
-  $("#tabs").hidden = name === "sign-in";
-}
+import { storedToken } from "./api.js";
+import * as audit from "./audit.js";
+import { drawDialog } from "./dialogs.js";
+import { render } from "./dom.js";
+import * as enrol from "./enrol.js";
+import * as identify from "./identify.js";
+import * as live from "./live.js";
+import * as log from "./log.js";
+import * as people from "./people.js";
+import * as person from "./person.js";
+import { forgetPictures } from "./pictures.js";
+import { currentRoute, go, link } from "./route.js";
+import { catchUp, signIn, signOut, whenPeopleChange } from "./session.js";
+import { shell } from "./shell.js";
+import { action, onUpdate, pause, state, update } from "./state.js";
+import { stopWebcam } from "./webcam.js";
+import { focusOn } from "./widgets.js";
 
-const signIn = attempt(async (linkOrToken) => {
-  if (linkOrToken) setToken(linkOrToken.split("#token=").at(-1).trim());
-  history.replaceState(null, "", location.pathname);
-  if (!hasToken()) return show("sign-in");
-  show("identify");
-  await call("GET", "gallery"); // so that a stale token is found out now
+const VIEWS = new Map(Object.entries({ live, log, identify, enrol, people, person }));
+const SECONDS_BETWEEN_POLLS = 2;
+const SECONDS_BETWEEN_FRAMES = 0.2;
+
+const current = () => (state.setup ? VIEWS.get(state.route.view) : null);
+
+onUpdate(() => {
+  render(document.querySelector("#page"), shell(current()?.tab ?? state.route.view, () => current()?.view(state.route.query)));
+  drawDialog(document.querySelector("dialog"));
 });
 
-for (const tab of $("#tabs").children) {
-  tab.onclick = attempt(() => {
-    show(tab.dataset.tab);
-    return tab.dataset.tab === "people" && loadPeople();
-  });
+async function load() {
+  if (state.setup && !current()) go(link(state.cameras.length ? "live" : "identify"), { replace: true });
+  else await current()?.load?.(state.route.query);
 }
-$("#sign-in-form").onsubmit = (event) => {
-  event.preventDefault();
-  signIn($("#token").value);
-  $("#token").value = "";
-};
-$("#filter").oninput = showPeople;
-mountPicker($("#identify .picker"), identify);
-mountPicker($("#enrol .picker"), enrol);
 
-const linkedToken = () => (location.hash.startsWith("#token=") ? location.hash : "");
-// A photo dropped beside the target would otherwise replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
-addEventListener("signedout", () => show("sign-in"));
-addEventListener("hashchange", () => signIn(linkedToken()));
-signIn(linkedToken());
+async function arrive() {
+  const { hash } = location;
+  if (hash.startsWith("#token=")) {
+    history.replaceState(null, "", location.pathname);
+    update({ route: currentRoute() });
+    await signIn(hash).catch((error) => (storedToken() ? null : Promise.reject(error)));
+  }
+  const route = currentRoute();
+  const isElsewhere = route.view !== state.route.view;
+  state.dialog?.answer(null);
+  stopWebcam();
+  update({ route, frames: new Map() });
+  if (isElsewhere) {
+    focusOn("main h2");
+    scrollTo(0, 0);
+  }
+  await load();
+}
+
+whenPeopleChange(async () => {
+  forgetPictures();
+  await Promise.all([identify.onChange(), enrol.onChange(), audit.onChange(), load()]);
+});
+
+async function every(seconds, work) {
+  for (;;) {
+    if (!document.hidden) await work().catch(() => {}); // `catchUp` reports an outage
+    await pause(seconds);
+  }
+}
+
+addEventListener("hashchange", action(arrive));
+addEventListener("storage", () => (storedToken() ? catchUp() : signOut())); // in another tab
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault(); // or the browser would show the photo in place of the page
+  const photos = [...event.dataTransfer.files];
+  if (!photos.length || !state.setup || state.dialog) return;
+  if (!current()?.onPhotos) go(link("identify"));
+  action(current().onPhotos)(photos);
+});
+
+await action(arrive)();
+every(SECONDS_BETWEEN_POLLS, async () => {
+  await catchUp();
+  if (current()?.isPolled) await load();
+});
+every(SECONDS_BETWEEN_FRAMES, async () => current() === live && live.loadFrames());

@@ -1,48 +1,55 @@
-import { ask, call } from "./api.js";
-import { $, attempt, counted, element, showFile } from "./dom.js";
+// Everyone who is enrolled, a page at a time.
 
-const MOST_CARDS = 48;
-let people = [];
-let cards = new Map();
-// One at a time, so that a full page of portraits does not crowd out the door's requests.
-let portraits = Promise.resolve();
+import { call, withQuery } from "./api.js";
+import { auditView } from "./audit.js";
+import { h } from "./dom.js";
+import { portrait } from "./pictures.js";
+import { go, link, personLink } from "./route.js";
+import { loadInto, state } from "./state.js";
+import { button, heading, hint, row, waiting } from "./widgets.js";
+import { counted, expiryOf } from "./words.js";
 
-export async function loadPeople() {
-  people = await ask("GET", "people");
-  cards = new Map();
-  showPeople();
-}
+const PAGE_SIZE = 48;
 
-export function showPeople() {
-  const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  const wanted = folded($("#filter").value.trim());
-  const found = people.filter(({ person }) => folded(person).includes(wanted));
-  cards = new Map(found.slice(0, MOST_CARDS).map((entry) => [entry, cards.get(entry) ?? card(entry)]));
-  $("#count").textContent = counted(people.length, "person", "people");
-  $("#cards").replaceChildren(...cards.values());
-  let more = found.length > MOST_CARDS ? `And ${found.length - MOST_CARDS} more: type a name to find them.` : "";
-  if (!found.length) more = people.length ? "Nobody has that name." : "Nobody is enrolled yet.";
-  $("#more").textContent = more;
+const pageNumber = () => Math.max(Number.parseInt(state.route.query.page, 10) || 1, 1);
+
+export const load = ({ search = "" }) =>
+  loadInto("people", async () => {
+    const response = await call("GET", withQuery("people", { search, offset: (pageNumber() - 1) * PAGE_SIZE, limit: PAGE_SIZE }));
+    return { search, total: Number(response.headers.get("X-Total-Count")), listed: await response.json() };
+  });
+
+export function view({ search = "" }) {
+  const { people } = state;
+  const oninput = ({ target }) => go(link("people", { search: target.value }), { replace: true });
+  return [
+    h(
+      "div",
+      { class: "row spread" },
+      heading(people ? `${counted(people.total, "person", "people")}${people.search && " found"}` : "People"),
+      h("input", { type: "search", placeholder: "Find a name", "aria-label": "Find a name", dir: "auto", value: search, oninput }),
+    ),
+    auditView(),
+    people ? h("ul", { id: "cards", class: "cards" }, people.listed.map(card)) : waiting(),
+    people?.total === 0 && hint(people.search ? "Nobody has that name." : ["Nobody is enrolled yet. ", h("a", { href: link("enrol") }, "Enrol someone")]),
+    people && pager(search, Math.max(Math.ceil(people.total / PAGE_SIZE), 1)),
+  ];
 }
 
 function card({ person, samples, expires_on: expiry }) {
-  // The server ignores the space, which keeps a name such as ".." from being taken for a path.
-  const name = encodeURIComponent(`${person} `);
-  const image = element("img", { alt: "" });
-  portraits = portraits
-    .then(async () => image.isConnected && showFile(image, await (await call("GET", `portraits/${name}`)).blob()))
-    .catch(() => {}); // the card works without its picture
-  const remove = attempt(async () => {
-    if (!confirm(`Erase ${person}? This cannot be undone.`)) return;
-    await call("DELETE", `people/${name}`);
-    await loadPeople();
-  });
-  return element(
-    "li",
-    {},
-    image,
-    element("strong", {}, person),
-    element("small", {}, counted(samples, "photo", "photos"), expiry && `, not matched from ${expiry}`),
-    element("button", { className: "danger", ariaLabel: `Remove ${person}`, onclick: remove }, "Remove"),
-  );
+  const details = [counted(samples, "photo"), expiry && expiryOf(expiry, state.setup.today)];
+  const parts = [portrait(person), h("strong", { dir: "auto" }, person), details.map((text) => text && h("small", {}, text))];
+  return h("li", { key: person }, h("a", { href: personLink(person) }, parts));
+}
+
+function pager(search, pages) {
+  const page = pageNumber();
+  const turn = (label, to) => {
+    const show = () => {
+      go(link("people", { search, page: to }));
+      scrollTo(0, 0);
+    };
+    return button(label, show, { isBusy: to < 1 || to > pages });
+  };
+  return (pages > 1 || page > 1) && row(turn("Previous", Math.min(page - 1, pages)), `Page ${page} of ${pages}`, turn("Next", page + 1));
 }
