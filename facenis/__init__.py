@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from facenis.core.boxes import Box
     from facenis.core.errors import (
         ClusterError,
+        ConflictError,
         FacenisError,
         GalleryError,
         InputError,
@@ -42,6 +43,7 @@ __all__ = [
     "Cluster",
     "ClusterError",
     "Comparison",
+    "ConflictError",
     "Detection",
     "Enrolment",
     "FacenisError",
@@ -76,6 +78,7 @@ _MODULE_OF = {
     "Cluster": "parallel.cluster",
     "ClusterError": "core.errors",
     "Comparison": "recognition.standalone",
+    "ConflictError": "core.errors",
     "Detection": "recognition.standalone",
     "Enrolment": "core.results",
     "FacenisError": "core.errors",

@@ -110,7 +110,7 @@ def save_picture(image: Array, path: str | os.PathLike[str]) -> None:
 
 def encoded(image: Array, suffix: str) -> bytes:
     if suffix not in (".png", ".tif", ".tiff"):
-        image = levels(image).round().astype(np.uint8)
+        image = _as_levels(image).clip(0, 255).round().astype(np.uint8)
     colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_RGB2BGR)
     is_grey = suffix == ".pgm" or (image.ndim == 2 and suffix != ".ppm")
     pixels = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY) if is_grey else colour

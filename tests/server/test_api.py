@@ -37,6 +37,8 @@ def test_the_answers_are_the_command_lines(client):
     assert client.get("/people").json() == run("gallery", "list", "--format", "jsonl").lines
     why = client.post("/explain", files=[upload("Ana")]).json()
     assert Image.open(io.BytesIO(base64.b64decode(why["picture"].split(",")[1]))).width > 500
+    steps = [base64.b64decode(step["picture"].split(",")[1]) for step in why["steps"]]
+    assert min(Image.open(io.BytesIO(step)).convert("L").getextrema()[1] for step in steps) > 60
     assert why["sentence"].startswith("This is Ana")
 
 
