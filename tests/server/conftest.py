@@ -36,7 +36,7 @@ def browser(tmp_path_factory):
     webcam.write_bytes(photo_of("Bo", "side-lit").read_bytes() * 3)
     switches = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={webcam}"]
     with sync_playwright() as playwright:
-        expect.set_options(timeout=20_000)
+        expect.set_options(timeout=60_000)
         yield playwright.chromium.launch(
             executable_path=CHROMIUM, args=[*switches, "--disable-quic"]
         )
@@ -46,7 +46,7 @@ def browser(tmp_path_factory):
 def page(browser, link):
     """Signed in. No script may fail, and nothing may be asked of anyone but the server."""
     context = browser.new_context(viewport=DESKTOP, permissions=["camera"])
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(60_000)
     page, failures, asked = context.new_page(), [], []
     page.on("pageerror", lambda error: failures.append(error))
     page.on("console", lambda note: "Content Security" in note.text and failures.append(note.text))

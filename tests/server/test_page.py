@@ -2,6 +2,7 @@
 
 import base64
 
+import pillow_heif
 import pytest
 from helpers import side_by_side
 from PIL import ExifTags, Image
@@ -49,7 +50,8 @@ def test_any_format_is_shown_upright_with_the_name_on_its_face(page, tmp_path):
     exif[ExifTags.Base.Orientation] = 3
     pair.rotate(180).save(tmp_path / "pair.webp", exif=exif)
     pair.save(tmp_path / "pair.tiff")
-    for name in ("pair.webp", "pair.tiff"):
+    pillow_heif.from_pillow(pair).save(tmp_path / "pair.heic")
+    for name in ("pair.webp", "pair.tiff", "pair.heic"):
         choose(page, tmp_path / name)
         shown = page.get_by_alt_text(name)
         expect(shown).to_have_js_property("naturalWidth", pair.width)

@@ -101,3 +101,14 @@ def test_someone_erased_while_their_photo_uploads_stays_erased(page, enrol, gall
     held[0].continue_()
     expect(page.locator("#rows")).to_contain_text("Bo was erased")
     assert gallery.people("Bo") == []
+
+
+@pytest.mark.usefixtures("deep_model")
+def test_a_face_unlike_the_persons_own_is_stored_only_on_insisting(page, enrol, gallery, press):
+    gallery.rebuild("fused")
+    enrol("Ana", photo_of("stranger", "even"))
+    press("Yes, add to Ana")
+    expect(page.locator("#rows")).to_contain_text("This does not look like Ana")
+    assert gallery.person("Ana").samples == 1
+    press("It is Ana: add it anyway")
+    expect(titles(page)).to_have_text(["Stored as Ana"])

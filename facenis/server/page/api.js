@@ -21,7 +21,8 @@ export const withQuery = (path, query) => `${path}?${new URLSearchParams(query)}
 
 /** An error has the answer's `status`, and `other` where someone is in the way. */
 export async function call(method, path, fields, token = storedToken()) {
-  if (fields?.photo?.size > LARGEST_PHOTO) throw new Error(`${fields.photo.name} is over 25 MB. Choose a smaller copy.`);
+  if (fields?.photo?.size > LARGEST_PHOTO)
+    throw new Error(`${fields.photo.name} is over 25 MB. Choose a smaller copy.`);
   const body = fields && new FormData();
   for (const [name, value] of Object.entries(fields ?? {})) if (value != null) body.append(name, value);
   const headers = { Authorization: `Bearer ${encodeURI(token)}` };

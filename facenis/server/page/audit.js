@@ -33,9 +33,17 @@ export function auditView(about) {
   return h(
     "div",
     { id: "audit", class: "stack", tabindex: -1, "aria-live": "polite" },
-    row(button("Check for mistakes", check, { isBusy: isRunning }), list && button("Hide", () => update({ findings: null }))),
+    row(
+      button("Check for mistakes", check, { isBusy: isRunning }),
+      list && button("Hide", () => update({ findings: null })),
+    ),
     isRunning && waiting("Comparing every photo with the others…"),
-    list && hint(list.length ? `${counted(list.length, "thing")} to look at${list.length > MOST_SHOWN ? `; these ${MOST_SHOWN} matter most` : ""}.` : "No mistakes were found."),
+    list &&
+      hint(
+        list.length
+          ? `${counted(list.length, "thing")} to look at${list.length > MOST_SHOWN ? `; these ${MOST_SHOWN} matter most` : ""}.`
+          : "No mistakes were found.",
+      ),
     list && h("ul", {}, list.slice(0, MOST_SHOWN).map(findingView)),
   );
 }
@@ -56,7 +64,10 @@ function findingView({ kind, person, other, sample, detail }) {
     h("p", {}, words[kind]),
     compared([sample ? samplePicture(person, sample) : portrait(person), person], other && [portrait(other), other]),
     row(
-      kind === "same_person" && [button(`Keep the name ${person}`, () => merge(other, person)), button(`Keep the name ${other}`, () => merge(person, other))],
+      kind === "same_person" && [
+        button(`Keep the name ${person}`, () => merge(other, person)),
+        button(`Keep the name ${other}`, () => merge(person, other)),
+      ],
       sample && button("Remove this photo", () => removePhoto(person, sample)),
     ),
   );

@@ -17,7 +17,10 @@ async function finish(message, next) {
 }
 
 export async function erase(person, why = "") {
-  const body = () => [compared([portrait(person), person]), h("p", {}, `${why}Their photos and visits are erased for good.`)];
+  const body = () => [
+    compared([portrait(person), person]),
+    h("p", {}, `${why}Their photos and visits are erased for good.`),
+  ];
   if (!(await confirmed(`Erase ${person}?`, body, { yes: "Erase", kind: "danger" }))) return;
   await call("DELETE", `people/${inPath(person)}`);
   await finish(`${person} is erased.`, link("people"));
@@ -35,7 +38,11 @@ export async function removePhoto(person, sample) {
 export async function merge(person, into, why = "") {
   const body = () => [
     compared([portrait(person), person], [portrait(into), into]),
-    h("p", {}, `${why}If they are, the photos and visits of ${person} go to ${into}, and the name ${person} is erased. This cannot be undone.`),
+    h(
+      "p",
+      {},
+      `${why}If they are, the photos and visits of ${person} go to ${into}, and the name ${person} is erased. If either has an expiry date, the earlier one applies. This cannot be undone.`,
+    ),
   ];
   if (!(await confirmed("Are these the same person?", body, { yes: `Merge into ${into}` }))) return;
   await call("POST", "merge", { person, into });

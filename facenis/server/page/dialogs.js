@@ -35,7 +35,10 @@ export function drawDialog(node) {
 export const confirmed = (title, body, { yes, no = "Cancel", kind = "primary" }) =>
   open(title, (answer) => [
     body(),
-    row(h("button", { class: kind, onclick: () => answer(true) }, yes), h("button", { autofocus: true, onclick: () => answer(false) }, no)),
+    row(
+      h("button", { class: kind, onclick: () => answer(true) }, yes),
+      h("button", { autofocus: true, onclick: () => answer(false) }, no),
+    ),
   ]);
 
 /** The name of an enrolled person other than `except`, or null. */
@@ -43,10 +46,20 @@ export function choosePerson(title, { except, above } = {}) {
   const chosen = open(title, (answer) => {
     const found = state.dialog.found?.filter(({ person }) => person !== except);
     const choice = ({ person }) =>
-      h("li", { key: person }, h("button", { "aria-label": person, onclick: () => answer(person) }, portrait(person), h("bdi", {}, person)));
+      h(
+        "li",
+        { key: person },
+        h("button", { "aria-label": person, onclick: () => answer(person) }, portrait(person), h("bdi", {}, person)),
+      );
     return [
       above?.(),
-      h("input", { type: "search", "aria-label": "Find a name", placeholder: "Find a name", autofocus: true, oninput: ({ target }) => find(target.value) }),
+      h("input", {
+        type: "search",
+        "aria-label": "Find a name",
+        placeholder: "Find a name",
+        autofocus: true,
+        oninput: ({ target }) => find(target.value),
+      }),
       found ? h("ul", { class: "cards small" }, found.slice(0, MOST_CHOICES).map(choice)) : waiting(),
       found?.length === 0 && hint("Nobody has that name."),
       found?.length > MOST_CHOICES && hint("Type a name to find others."),
@@ -54,7 +67,9 @@ export function choosePerson(title, { except, above } = {}) {
     ];
   });
   const { dialog } = state;
-  const find = action((search) => loadInto("found", () => ask("GET", withQuery("people", { search, limit: MOST_CHOICES + 2 })), dialog));
+  const find = action((search) =>
+    loadInto("found", () => ask("GET", withQuery("people", { search, limit: MOST_CHOICES + 2 })), dialog),
+  );
   find("");
   return chosen;
 }

@@ -55,10 +55,24 @@ const operations = Object.entries(api.paths).flatMap(([path, methods]) =>
 render(
   document.querySelector("main"),
   h("p", {}, prose(api.info.description)),
-  article("Example", h("p", {}, "The token is the end of the link that signs in."), h("pre", {}, example), h("pre", {}, exampleAnswer)),
-  article("Errors", h("p", {}, prose('An error is `{"detail": "what is wrong, and what to do"}`.')), table(["Status", "Cause"], errors.map(([status, { description }]) => [status, description]))),
+  article(
+    "Example",
+    h("p", {}, "The token is the end of the link that signs in."),
+    h("pre", {}, example),
+    h("pre", {}, exampleAnswer),
+  ),
+  article(
+    "Errors",
+    h("p", {}, prose('An error is `{"detail": "what is wrong, and what to do"}`.')),
+    table(
+      ["Status", "Cause"],
+      errors.map(([status, { description }]) => [status, description]),
+    ),
+  ),
   h("h2", {}, "Calls"),
   operations,
   h("h2", {}, "Shapes"),
-  Object.keys(schemas).filter((name) => !forms.has(name)).map((name) => article(name, fields(name))),
+  Object.keys(schemas)
+    .filter((name) => !forms.has(name))
+    .map((name) => article(name, fields(name))),
 );

@@ -15,7 +15,9 @@ export function render(root, ...children) {
   patchChildren(root, children);
   // If the focused element went or moved, the focus stays with it or with the part that held it.
   if (document.activeElement === document.body && trail[0] !== document.body) {
-    trail.find((node, index) => node.isConnected && (!index || node.hasAttribute("tabindex")))?.focus({ preventScroll: true });
+    trail
+      .find((node, index) => node.isConnected && (!index || node.hasAttribute("tabindex")))
+      ?.focus({ preventScroll: true });
   }
 }
 

@@ -33,7 +33,12 @@ export function view() {
       form(
         submit,
         { class: "stack" },
-        h("label", {}, "Name", h("input", { id: "name", maxlength: 200, autocomplete: "off", dir: "auto", value: state.name, oninput })),
+        h(
+          "label",
+          {},
+          "Name",
+          h("input", { id: "name", maxlength: 200, autocomplete: "off", dir: "auto", value: state.name, oninput }),
+        ),
         picker(onPhotos, { multiple: true }),
         h("button", { id: "enrol", class: "primary" }, count ? `Enrol ${counted(count, "photo")}` : "Enrol"),
       ),
@@ -50,7 +55,9 @@ function thumbnail({ stage, outcome, preview, faces, face }) {
 }
 
 function rowView(row) {
-  const [title, ...rest] = { waiting: waitingView, working: workingView, stored: storedView, stuck: stuckView }[row.stage](row);
+  const [title, ...rest] = { waiting: waitingView, working: workingView, stored: storedView, stuck: stuckView }[
+    row.stage
+  ](row);
   return h(
     "li",
     { key: row.key, class: `card ${row.stage}`, tabindex: -1 },
@@ -78,7 +85,9 @@ function stuckView(row) {
   // A guard is overruled only for the name that it objected to. Another name is checked afresh.
   const overrule = (label) => (name === row.target.typed ? button(label, () => send([row], { force: true })) : retry);
   const [text, shown, ...ways] = row.problem ? [row.problem, null, retry] : refusal(row, retry, overrule);
-  const repick = row.face && button("Pick another face", () => update({ face: null, problem: null, outcome: { cause: "several_faces" } }, row));
+  const repick =
+    row.face &&
+    button("Pick another face", () => update({ face: null, problem: null, outcome: { cause: "several_faces" } }, row));
   return ["Not stored", h("p", {}, text), shown, buttons(ways, repick, discard(row))];
 }
 
@@ -87,26 +96,49 @@ function refusal(row, retry, overrule) {
   const { cause, other, person, reason } = row.outcome;
   switch (cause) {
     case "several_faces":
-      return [`This photo has ${row.faces.length} faces. Which one is ${typedName() || "to be enrolled"}?`, faceChoices(row)];
+      return [
+        `This photo has ${row.faces.length} faces. Which one is ${typedName() || "to be enrolled"}?`,
+        faceChoices(row),
+      ];
     case "same_face":
       return [
-        `This looks like ${other}, who is already enrolled. One person under two names is recognised as neither.`,
+        `This looks like ${other}, who is already enrolled. Someone who is enrolled under two names is recognised as neither.`,
         compared([portrait(other), other]),
         button(`Add the photo to ${other}`, () => send([row], { target: enrolled(other) }), { kind: "primary" }),
         overrule(`This is someone else: enrol as ${person}`),
       ];
     case "same_photo":
-      return [["This very photo is already enrolled as ", nameLink(other), ". If that name is wrong, open them and change it."], compared([portrait(other), other]), retry];
+      return [
+        [
+          "This very photo is already enrolled as ",
+          nameLink(other),
+          ". If that name is wrong, open them and change it.",
+        ],
+        compared([portrait(other), other]),
+        retry,
+      ];
     case "different_face":
-      return [`This does not look like ${person}. If it is someone else, correct the name.`, compared([portrait(person), person]), overrule(`It is ${person}: add it anyway`)];
+      return [
+        `This does not look like ${person}. If it is someone else, correct the name.`,
+        compared([portrait(person), person]),
+        overrule(`It is ${person}: add it anyway`),
+      ];
     case "poor_photo":
-      return [`${sentence(reason.split(";")[0])} Take a closer, sharper photo if you can.`, null, overrule(`Enrol it anyway as ${person}`)];
+      return [
+        `${sentence(reason.split(";")[0])} Take a closer, sharper photo if you can.`,
+        null,
+        overrule(`Enrol it anyway as ${person}`),
+      ];
     case "no_face":
       return ["No face was found. Take a photo from closer, facing the camera."];
     case "not_enrolled":
-      return [`${person} was erased or renamed before this photo could be added. Trying again enrols a new person.`, null, retry];
+      return [
+        `${person} was erased or renamed before this photo could be added. Trying again enrols a new person.`,
+        null,
+        retry,
+      ];
     default:
-      return [sentence(reason), null, retry];
+      return [`This file cannot be used. ${sentence(reason)}`, null, retry];
   }
 }
 

@@ -20,7 +20,8 @@ export function addRows(photos) {
   return rows;
 }
 
-const loadPreview = async (row) => row.preview ?? update({ preview: await ask("POST", "preview", { photo: row.photo }) }, row);
+const loadPreview = async (row) =>
+  row.preview ?? update({ preview: await ask("POST", "preview", { photo: row.photo }) }, row);
 
 export const dropRow = (row) => update({ rows: state.rows.filter((other) => other !== row) });
 
@@ -50,12 +51,18 @@ async function whoIsMeant([first], typed) {
     focusOn("#name");
     throw new Error("Type the person's name first. Their photos are kept below.");
   }
-  if (first.target?.exists && first.target.typed === typed && first.outcome?.cause !== "not_enrolled") return first.target;
+  if (first.target?.exists && first.target.typed === typed && first.outcome?.cause !== "not_enrolled")
+    return first.target;
   const { person } = (await profileOf(typed)) ?? {};
   if (!person) return { typed, person: typed, exists: false };
-  const body = () => compared([portrait(person), person], first.preview && [h("img", { src: first.preview.picture, alt: "" }), "The new photo"]);
+  const body = () =>
+    compared(
+      [portrait(person), person],
+      first.preview && [h("img", { src: first.preview.picture, alt: "" }), "The new photo"],
+    );
   const choices = { yes: `Yes, add to ${person}`, no: "No, someone else" };
-  if (await confirmed(`${person} is already enrolled. Is this the same person?`, body, choices)) return { typed, person, exists: true };
+  if (await confirmed(`${person} is already enrolled. Is this the same person?`, body, choices))
+    return { typed, person, exists: true };
   focusOn("#name");
   tell(`Give this person a name that differs from ${person}, such as with a surname or a department.`);
   return null;
@@ -65,7 +72,13 @@ async function offer(row, target, force) {
   update({ target, outcome: null, problem: null }, row);
   try {
     const { photo, face } = row;
-    const [outcome] = await ask("POST", "people", { person: target.person, photo, face, force, create: !target.exists });
+    const [outcome] = await ask("POST", "people", {
+      person: target.person,
+      photo,
+      face,
+      force,
+      create: !target.exists,
+    });
     const isStored = ["enrolled", "duplicate"].includes(outcome.status);
     target.exists ||= isStored;
     if (outcome.cause === "several_faces") {

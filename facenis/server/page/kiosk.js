@@ -26,9 +26,15 @@ onUpdate(() =>
   render(
     document.body,
     state.webcam && webcamView(),
-    h("p", { role: "status", class: state.greeting?.people.length ? "greeting match" : "greeting" }, state.outage ?? message()),
+    h(
+      "p",
+      { role: "status", class: state.greeting?.people.length ? "greeting match" : "greeting" },
+      state.outage ?? message(),
+    ),
     h("small", {}, "This screen recognises faces. It keeps no pictures."),
-    !document.fullscreenElement && document.fullscreenEnabled && h("button", { onclick: () => document.documentElement.requestFullscreen() }, "Full screen"),
+    !document.fullscreenElement &&
+      document.fullscreenEnabled &&
+      h("button", { onclick: () => document.documentElement.requestFullscreen() }, "Full screen"),
   ),
 );
 

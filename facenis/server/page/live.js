@@ -5,6 +5,7 @@ import { confirmed } from "./dialogs.js";
 import { h } from "./dom.js";
 import { marked, portrait } from "./pictures.js";
 import { link } from "./route.js";
+import { signOut } from "./session.js";
 import { loadInto, state, update } from "./state.js";
 import { loadUnnamed, unnamedView } from "./unnamed.js";
 import { button, heading, hint, nameLink } from "./widgets.js";
@@ -21,7 +22,10 @@ const WITHOUT_A_PICTURE = {
 export const isPolled = true;
 
 export const load = () =>
-  Promise.all([loadInto("arrivals", () => ask("GET", withQuery("visits/daily", { since: "today", until: "today" }))), loadUnnamed()]);
+  Promise.all([
+    loadInto("arrivals", () => ask("GET", withQuery("visits/daily", { since: "today", until: "today" }))),
+    loadUnnamed(),
+  ]);
 
 /** A frame that cannot be had is dropped, since an old one would pass for the door as it is now. */
 export async function loadFrames() {
@@ -40,7 +44,9 @@ export const view = () => [
     h(
       "div",
       {},
-      state.cameras.length ? h("ul", { id: "cameras" }, state.cameras.map(cameraView)) : hint("No cameras are set up. Whoever runs the server can add them, or this screen's webcam can be a kiosk."),
+      state.cameras.length
+        ? h("ul", { id: "cameras" }, state.cameras.map(cameraView))
+        : hint("No cameras are set up. Whoever runs the server can add them, or this screen's webcam can be a kiosk."),
       unnamedView(),
     ),
     h("div", {}, arrivalsView(), kioskView()),
@@ -60,7 +66,17 @@ function cameraView({ name, state: condition }) {
 
 function arrivalsView() {
   const arrival = ({ person, first_seen: first, last_seen: last }) =>
-    h("li", { key: person, class: "line" }, portrait(person), h("div", {}, h("strong", {}, nameLink(person)), h("small", {}, `Arrived ${timeOf(first)}, last seen ${timeOf(last)}`)));
+    h(
+      "li",
+      { key: person, class: "line" },
+      portrait(person),
+      h(
+        "div",
+        {},
+        h("strong", {}, nameLink(person)),
+        h("small", {}, `Arrived ${timeOf(first)}, last seen ${timeOf(last)}`),
+      ),
+    );
   return h(
     "section",
     { id: "arrivals", class: "card" },
@@ -75,8 +91,15 @@ function arrivalsView() {
 function kioskView() {
   const address = new URL(`kiosk#token=${state.setup.kiosk_token}`, location.href).href;
   async function start() {
-    const body = () => h("p", {}, "This browser is signed out, so that visitors cannot reach the list of people. To come back, you need the link that signs in.");
-    if (await confirmed("Make this screen a kiosk?", body, { yes: "Start the kiosk" })) location.replace(address);
+    const body = () =>
+      h(
+        "p",
+        {},
+        "This browser is signed out, so that visitors cannot reach the list of people. To come back, you need the link that signs in.",
+      );
+    if (!(await confirmed("Make this screen a kiosk?", body, { yes: "Start the kiosk" }))) return;
+    signOut(); // or Back could show this page as it was left
+    location.replace(address);
   }
   return h(
     "section",
@@ -84,6 +107,11 @@ function kioskView() {
     h("h3", {}, "Kiosk"),
     hint("A full screen that greets people by name from its own webcam. It can do nothing else, and logs no visits."),
     button("Make this screen a kiosk…", start),
-    h("label", {}, "Link for another screen", h("input", { readonly: true, value: address, onfocus: ({ target }) => target.select() })),
+    h(
+      "label",
+      {},
+      "Link for another screen",
+      h("input", { readonly: true, value: address, onfocus: ({ target }) => target.select() }),
+    ),
   );
 }

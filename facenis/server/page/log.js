@@ -35,7 +35,17 @@ export function view(query) {
   // While a year is being typed it reads 0002, which is no reason to move.
   const onchange = ({ target }) => target.value >= "1" && show(target.value, { replace: true });
   const part = (title, path, name, contents) =>
-    h("section", { id: name, class: "card" }, h("div", { class: "row spread" }, h("h3", {}, title), button("Download CSV", () => download(path, day, name))), contents);
+    h(
+      "section",
+      { id: name, class: "card" },
+      h(
+        "div",
+        { class: "row spread" },
+        h("h3", {}, title),
+        button("Download CSV", () => download(path, day, name)),
+      ),
+      contents,
+    );
   return [
     heading(dayOf(day)),
     h(
@@ -51,14 +61,24 @@ export function view(query) {
     !log && waiting(),
     log && !log.visits.length && hint("No visits are logged for this day."),
     log?.visits?.length && [
-      part("Who came", "visits/daily", "attendance", table(
-        ["Person", "Arrived", "Last seen", "Visits"],
-        log.people.map((one) => [nameLink(one.person), timeOf(one.first_seen), timeOf(one.last_seen), one.visits]),
-      )),
-      part("Every visit", "visits", "visits", table(
-        ["Person", "From", "To", "Camera"],
-        log.visits.map((one) => [nameLink(one.person), timeOf(one.began_at), timeOf(one.ended_at), one.camera]),
-      )),
+      part(
+        "Who came",
+        "visits/daily",
+        "attendance",
+        table(
+          ["Person", "Arrived", "Last seen", "Visits"],
+          log.people.map((one) => [nameLink(one.person), timeOf(one.first_seen), timeOf(one.last_seen), one.visits]),
+        ),
+      ),
+      part(
+        "Every visit",
+        "visits",
+        "visits",
+        table(
+          ["Person", "From", "To", "Camera"],
+          log.visits.map((one) => [nameLink(one.person), timeOf(one.began_at), timeOf(one.ended_at), one.camera]),
+        ),
+      ),
     ],
   ];
 }

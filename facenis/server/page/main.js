@@ -15,7 +15,7 @@ import * as people from "./people.js";
 import * as person from "./person.js";
 import { forgetPictures } from "./pictures.js";
 import { currentRoute, go, link } from "./route.js";
-import { catchUp, signIn, signOut, whenPeopleChange } from "./session.js";
+import { catchUp, signIn, whenPeopleChange } from "./session.js";
 import { shell } from "./shell.js";
 import { action, onUpdate, pause, state, update } from "./state.js";
 import { stopWebcam } from "./webcam.js";
@@ -28,7 +28,10 @@ const SECONDS_BETWEEN_FRAMES = 0.2;
 const current = () => (state.setup ? VIEWS.get(state.route.view) : null);
 
 onUpdate(() => {
-  render(document.querySelector("#page"), shell(current()?.tab ?? state.route.view, () => current()?.view(state.route.query)));
+  render(
+    document.querySelector("#page"),
+    shell(current()?.tab ?? state.route.view, () => current()?.view(state.route.query)),
+  );
   drawDialog(document.querySelector("dialog"));
 });
 
@@ -69,7 +72,7 @@ async function every(seconds, work) {
 }
 
 addEventListener("hashchange", action(arrive));
-addEventListener("storage", () => (storedToken() ? catchUp() : signOut())); // in another tab
+addEventListener("storage", catchUp); // another tab has signed in or out
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault(); // or the browser would show the photo in place of the page

@@ -15,7 +15,10 @@ const pageNumber = () => Math.max(Number.parseInt(state.route.query.page, 10) ||
 
 export const load = ({ search = "" }) =>
   loadInto("people", async () => {
-    const response = await call("GET", withQuery("people", { search, offset: (pageNumber() - 1) * PAGE_SIZE, limit: PAGE_SIZE }));
+    const response = await call(
+      "GET",
+      withQuery("people", { search, offset: (pageNumber() - 1) * PAGE_SIZE, limit: PAGE_SIZE }),
+    );
     return { search, total: Number(response.headers.get("X-Total-Count")), listed: await response.json() };
   });
 
@@ -27,18 +30,34 @@ export function view({ search = "" }) {
       "div",
       { class: "row spread" },
       heading(people ? `${counted(people.total, "person", "people")}${people.search && " found"}` : "People"),
-      h("input", { type: "search", placeholder: "Find a name", "aria-label": "Find a name", dir: "auto", value: search, oninput }),
+      h("input", {
+        type: "search",
+        placeholder: "Find a name",
+        "aria-label": "Find a name",
+        dir: "auto",
+        value: search,
+        oninput,
+      }),
     ),
     auditView(),
     people ? h("ul", { id: "cards", class: "cards" }, people.listed.map(card)) : waiting(),
-    people?.total === 0 && hint(people.search ? "Nobody has that name." : ["Nobody is enrolled yet. ", h("a", { href: link("enrol") }, "Enrol someone")]),
+    people?.total === 0 &&
+      hint(
+        people.search
+          ? "Nobody has that name."
+          : ["Nobody is enrolled yet. ", h("a", { href: link("enrol") }, "Enrol someone")],
+      ),
     people && pager(search, Math.max(Math.ceil(people.total / PAGE_SIZE), 1)),
   ];
 }
 
 function card({ person, samples, expires_on: expiry }) {
   const details = [counted(samples, "photo"), expiry && expiryOf(expiry, state.setup.today)];
-  const parts = [portrait(person), h("strong", { dir: "auto" }, person), details.map((text) => text && h("small", {}, text))];
+  const parts = [
+    portrait(person),
+    h("strong", { dir: "auto" }, person),
+    details.map((text) => text && h("small", {}, text)),
+  ];
   return h("li", { key: person }, h("a", { href: personLink(person) }, parts));
 }
 
@@ -51,5 +70,8 @@ function pager(search, pages) {
     };
     return button(label, show, { isBusy: to < 1 || to > pages });
   };
-  return (pages > 1 || page > 1) && row(turn("Previous", Math.min(page - 1, pages)), `Page ${page} of ${pages}`, turn("Next", page + 1));
+  return (
+    (pages > 1 || page > 1) &&
+    row(turn("Previous", Math.min(page - 1, pages)), `Page ${page} of ${pages}`, turn("Next", page + 1))
+  );
 }

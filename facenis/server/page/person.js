@@ -48,9 +48,24 @@ function details({ person, external_id: id, expires_on: expiry, samples, advice 
     go(link("enrol"));
   };
   return [
-    hint([id && `Roster id ${id}.`, expiry && `${expiryOf(expiry, state.setup.today)}.`, ...advice.map((text) => sentence(text))].filter(Boolean).join(" ")),
-    h("ul", { id: "samples", class: "cards", tabindex: -1 }, samples.map((sample) => sampleCard(person, sample))),
-    row(chooser("Add photos…", onPhotos, { multiple: true, kind: "primary" }), button("Add from the webcam", useWebcam)),
+    hint(
+      [
+        id && `Roster id ${id}.`,
+        expiry && `${expiryOf(expiry, state.setup.today)}.`,
+        ...advice.map((text) => sentence(text)),
+      ]
+        .filter(Boolean)
+        .join(" "),
+    ),
+    h(
+      "ul",
+      { id: "samples", class: "cards", tabindex: -1 },
+      samples.map((sample) => sampleCard(person, sample)),
+    ),
+    row(
+      chooser("Add photos…", onPhotos, { multiple: true, kind: "primary" }),
+      button("Add from the webcam", useWebcam),
+    ),
     auditView(person),
     h(
       "div",
@@ -58,17 +73,38 @@ function details({ person, external_id: id, expires_on: expiry, samples, advice 
       form(
         ({ to }) => rename(person, to),
         { class: "card stack" },
-        h("label", {}, "Name", h("input", { name: "to", defaultValue: person, required: true, maxlength: 200, dir: "auto", autocomplete: "off" })),
+        h(
+          "label",
+          {},
+          "Name",
+          h("input", {
+            name: "to",
+            defaultValue: person,
+            required: true,
+            maxlength: 200,
+            dir: "auto",
+            autocomplete: "off",
+          }),
+        ),
         row(h("button", {}, "Rename"), button("Merge with someone…", chooseAndMerge)),
       ),
       form(
         ({ day }) => expire(person, day),
         { class: "card stack" },
-        h("label", {}, "Stop recognising them from", h("input", { key: expiry, type: "date", name: "day", defaultValue: expiry ?? "", required: true })),
+        h(
+          "label",
+          {},
+          "Stop recognising them from",
+          h("input", { key: expiry, type: "date", name: "day", defaultValue: expiry ?? "", required: true }),
+        ),
         row(h("button", {}, "Set the expiry"), expiry && button("Never expire", () => expire(person, null))),
       ),
     ),
-    h("p", {}, button("Erase this person…", () => erase(person), { kind: "danger" })),
+    h(
+      "p",
+      {},
+      button("Erase this person…", () => erase(person), { kind: "danger" }),
+    ),
   ];
 }
 

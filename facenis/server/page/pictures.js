@@ -55,4 +55,8 @@ export function marked({ picture: src, width, height }, faces, alt) {
 
 /** Pictures side by side, each given with its caption. */
 export const compared = (...pairs) =>
-  h("div", { class: "compared" }, pairs.filter(Boolean).map(([image, caption]) => h("figure", {}, image, h("figcaption", { dir: "auto" }, caption))));
+  h(
+    "div",
+    { class: "compared" },
+    pairs.filter(Boolean).map(([image, caption]) => h("figure", {}, image, h("figcaption", { dir: "auto" }, caption))),
+  );

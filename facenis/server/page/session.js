@@ -31,7 +31,7 @@ export const catchUp = () => (last = last.then(askForChanges));
 
 async function askForChanges() {
   const token = storedToken();
-  if (!token) return;
+  if (!token) return state.setup && signOut();
   try {
     const [setup, cameras] = await Promise.all([ask("GET", "setup"), ask("GET", "cameras")]);
     if (token !== storedToken()) return;

@@ -18,12 +18,27 @@ export function shell(current, contents) {
       h("h1", {}, h("img", { src: "page/icon.svg", alt: "" }), "facenis"),
       state.setup && [h("nav", {}, Object.entries(TABS).map(tab)), button("Sign out", signOut)],
     ),
-    h("div", { class: "progress", hidden: !state.working || Boolean(state.dialog), role: "progressbar", "aria-label": "Working" }),
-    h("main", { tabindex: -1 }, messages(), state.setup ? [banner(), h("div", { key: state.route.view }, contents())] : entrance()),
+    h("div", {
+      class: "progress",
+      hidden: !state.working || Boolean(state.dialog),
+      role: "progressbar",
+      "aria-label": "Working",
+    }),
+    h(
+      "main",
+      { tabindex: -1 },
+      messages(),
+      state.setup ? [banner(), h("div", { key: state.route.view }, contents())] : entrance(),
+    ),
     h(
       "footer",
       {},
-      h("span", {}, h("strong", {}, "A photo held up to the camera passes for the person."), " Do not let a face alone open a lock."),
+      h(
+        "span",
+        {},
+        h("strong", {}, "A photo held up to the camera passes for the person."),
+        " Do not let a face alone open a lock.",
+      ),
       h("a", { href: "docs" }, "API"),
     ),
   ];
@@ -36,7 +51,12 @@ function messages() {
   return h(
     "div",
     { id: "messages" },
-    h("div", { role: "alert", class: "bad" }, box(outage), notice?.isProblem && notice.text !== outage && box(notice.text, close)),
+    h(
+      "div",
+      { role: "alert", class: "bad" },
+      box(outage),
+      notice?.isProblem && notice.text !== outage && box(notice.text, close),
+    ),
     h("div", { role: "status" }, notice && !notice.isProblem && box(notice.text, close)),
   );
 }
@@ -50,7 +70,13 @@ function banner() {
     h(
       "details",
       { id: "banner", class: "card" },
-      h("summary", {}, h("strong", {}, `${cause},`), " so people who do not look straight at the camera will mostly be missed. ", h("u", {}, "How to fix this")),
+      h(
+        "summary",
+        {},
+        h("strong", {}, `${cause},`),
+        " so people who do not look straight at the camera will mostly be missed. ",
+        h("u", {}, "How to fix this"),
+      ),
       h("p", {}, "Ask whoever runs the server to type this on it. Nobody has to be enrolled again."),
       h("pre", {}, commands.filter(Boolean).join("\n")),
     )
@@ -65,7 +91,14 @@ function entrance() {
     form(
       ({ token }) => signIn(token),
       { class: "row" },
-      h("input", { name: "token", type: "password", "aria-label": "Link or token", autocomplete: "off", required: true }),
+      h("input", {
+        name: "token",
+        type: "password",
+        placeholder: "Paste the link",
+        "aria-label": "Link or token",
+        autocomplete: "off",
+        required: true,
+      }),
       h("button", { class: "primary" }, "Sign in"),
     ),
   ];

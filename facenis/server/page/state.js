@@ -52,15 +52,17 @@ export const tell = (text) => update({ notice: { text } });
 export const complain = (text) => update({ notice: { text, isProblem: true } });
 
 /** An event handler that shows that it is working, and why it failed. */
-export const action = (work) => async (...values) => {
-  update({ notice: null, working: state.working + 1 });
-  try {
-    await work(...values);
-  } catch (error) {
-    complain(error.message);
-  } finally {
-    update({ working: Math.max(state.working - 1, 0) });
-  }
-};
+export const action =
+  (work) =>
+  async (...values) => {
+    update({ notice: null, working: state.working + 1 });
+    try {
+      await work(...values);
+    } catch (error) {
+      complain(error.message);
+    } finally {
+      update({ working: Math.max(state.working - 1, 0) });
+    }
+  };
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));

@@ -12,7 +12,8 @@ const REFUSALS = {
 };
 
 export async function startWebcam() {
-  if (!navigator.mediaDevices) throw new Error("A browser lends its webcam only on the server's own computer, or to an https:// address.");
+  if (!navigator.mediaDevices)
+    throw new Error("A browser lends its webcam only on the server's own computer, or to an https:// address.");
   const { route } = state;
   const stream = await navigator.mediaDevices.getUserMedia({ video: true }).catch(({ name }) => {
     throw new Error(REFUSALS[name] ?? "The webcam does not start. Close other programs that use it, and try again.");
@@ -31,7 +32,8 @@ export function stopWebcam() {
   update({ webcam: null });
 }
 
-export const webcamView = () => h("video", { srcObject: state.webcam, muted: true, autoplay: true, playsinline: true, "aria-label": "The webcam" });
+export const webcamView = () =>
+  h("video", { srcObject: state.webcam, muted: true, autoplay: true, playsinline: true, "aria-label": "The webcam" });
 
 /** A fresh frame. A stopped webcam leaves its last one on show, which must not pass for now. */
 export async function takePhoto() {

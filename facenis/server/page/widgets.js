@@ -40,8 +40,26 @@ export const table = (heads, rows) =>
   h(
     "table",
     {},
-    h("thead", {}, h("tr", {}, heads.map((head) => h("th", {}, head)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        heads.map((head) => h("th", {}, head)),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) =>
+        h(
+          "tr",
+          {},
+          cells.map((cell) => h("td", {}, cell)),
+        ),
+      ),
+    ),
   );
 
 export const focusOn = (selector) => document.querySelector(selector)?.focus();
