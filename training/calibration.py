@@ -37,7 +37,7 @@ PIPELINES = {
 }
 """The channels of each. `sface` is the network alone, and `resnet` is `nis` with dlib's network."""
 
-_FREE, _UP, _DOWN, _NONE = (None, None), (0, None), (None, 0), (0, 0)
+_FREE, _UP, _NONE = (None, None), (0, None), (0, 0)
 # Which conditions each part may use, and which way. What two faces share, and more photos, can
 # only make strangers more alike; a fit that found otherwise would be learning one set's people.
 _OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CONDITIONS} | {
@@ -48,15 +48,17 @@ _OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CO
     "blind": _NONE,
 }
 _OF_THE_MARGIN = dict.fromkeys(
-    ["clear", "photos", "both_cropped", "both_fine", "both_shadowed", "both_hidden", "both_uneven"],
+    ["clear", "photos", "both_cropped", "both_blurred", "both_fine", "both_shadowed", "both_hidden", "both_uneven"],
     _UP,
 )
 _OF_A_NETWORKS_BAR = {"hidden": _UP}
-_OF_A_MATCHERS_BAR = {"constant": _FREE, "both_fine": _FREE, "hidden": _DOWN} | dict.fromkeys(
+_OF_A_MATCHERS_BAR = {"constant": _FREE} | dict.fromkeys(
     ["both_shadowed", "both_hidden", "both_uneven"], _UP
 )
 
-_WORST_RATE = 1.5 * DEFAULT_FALSE_MATCH_RATE  # in any real setting; the average is well under
+_WORST_RATE = DEFAULT_FALSE_MATCH_RATE  # in any real setting; the average is well under
+# With no network beside it, a matcher's tail differs more from one set to the next.
+_WORST_RATE_OF_A_MATCHER = _WORST_RATE / 2.5
 _FEWEST_SEARCHES = 100  # for a setting to show such a rate
 _STEEPNESS = 6  # of the smooth step that stands for passing the threshold
 # Naming strangers at `_WORST_RATE` in a setting costs as much as missing this share of its people.
@@ -253,8 +255,9 @@ def _fit_fusion(settings: Sequence[Setting], calibration: Calibration) -> Calibr
 
 
 def _least_safe_shift(settings: Sequence[Setting], calibration: Calibration) -> float:
-    """How far the curve must move for no real setting to name over `_WORST_RATE`."""
-    shifts = []
+    """How far the curve must move for no real setting to name too many strangers."""
+    is_a_matcher = calibration.has_matcher and len(calibration.means) == 1
+    shifts, rate = [], _WORST_RATE_OF_A_MATCHER if is_a_matcher else _WORST_RATE
     for setting in settings:
         if setting.trial.is_made_up or len(setting.same) < _FEWEST_SEARCHES:
             continue
@@ -268,7 +271,7 @@ def _least_safe_shift(settings: Sequence[Setting], calibration: Calibration) -> 
                     for e in (best, second)
                 )
                 best = np.where(is_too_close(*scores), -9, best)
-            shifts.append(np.sort(best)[-1 - round(_WORST_RATE * len(best))] - threshold(people))
+            shifts.append(np.sort(best)[-1 - round(rate * len(best))] - threshold(people))
     return float(max(shifts)) + 1e-3
 
 
