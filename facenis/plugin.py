@@ -1,16 +1,18 @@
 """Everything that a stage's author needs, in one place. docs/plugins.md is the tutorial."""
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
-from facenis.core.errors import SinkError, VisitRefusedError
+from facenis.core.errors import ModelError, SinkError, VisitRefusedError
 from facenis.core.results import Visit
 from facenis.faces.face import Face
+from facenis.models.install import models_folder
 from facenis.models.network import ModelFile, Network
 from facenis.nis import Eigenspace
 from facenis.stages.protocols import (
     AdjustableDetector,
     Aligner,
     Alignment,
+    Check,
     ConnectedSink,
     Corrector,
     Detector,
@@ -22,6 +24,7 @@ from facenis.stages.protocols import (
     Registrar,
     Sink,
     TwoPassDetector,
+    Veto,
     ViewableEmbedder,
     ViewableMatcher,
 )
@@ -30,7 +33,9 @@ __all__ = [
     "AdjustableDetector",
     "Aligner",
     "Alignment",
+    "Array",
     "Box",
+    "Check",
     "ConnectedSink",
     "Corrector",
     "Detector",
@@ -40,6 +45,7 @@ __all__ = [
     "Floats",
     "KeypointDetector",
     "Matcher",
+    "ModelError",
     "ModelFile",
     "Network",
     "Proposal",
@@ -48,8 +54,10 @@ __all__ = [
     "Sink",
     "SinkError",
     "TwoPassDetector",
+    "Veto",
     "ViewableEmbedder",
     "ViewableMatcher",
     "Visit",
     "VisitRefusedError",
+    "models_folder",
 ]

@@ -30,7 +30,7 @@ _PEOPLE = ("Ana", "Bo", "Chen")
 
 
 def check_stage(kind: str, stage: object) -> None:
-    """Check a stage of this kind: detect, align, correct, register, match or embed."""
+    """Check a stage of this kind: detect, align, correct, register, match, embed or check."""
     if kind not in _CHECKS:
         raise InputError(f"the kind must be one of {', '.join(_CHECKS)}, not {kind!r}")
     _require(isinstance(stage, protocols.PROTOCOLS[kind]), f"have the members of a {kind} stage")
@@ -121,6 +121,16 @@ def _check_embedder(embedder: protocols.Embedder) -> None:
         _require(np.isfinite(vector).all(), "stay finite on a blank face")
 
 
+def _check_check(check: protocols.Check) -> None:
+    colour, box = load_photo(photo_of("Ana", "even")).pixels, _detection("Ana").box
+    grey, corner = _grey("Ana").astype(np.uint8), Box(0, 0, 1, 1)
+    cases = [(colour, box), (grey, box), (colour.astype(np.uint16) * 257, box), (colour, corner)]
+    for pixels, place in [*cases, (np.zeros((1, 1, 3), np.uint8), corner)]:
+        veto = _steadily(check.check, pixels, place)
+        _require(veto is None or isinstance(veto, protocols.Veto), "return a Veto or None")
+        _require(veto is None or veto.reason, "give a reason for each veto")
+
+
 _CHECKS: dict[str, Callable[[Any], None]] = {
     "detect": _check_detector,
     "align": _check_aligner,
@@ -128,6 +138,7 @@ _CHECKS: dict[str, Callable[[Any], None]] = {
     "register": _check_registrar,
     "match": _check_matcher,
     "embed": _check_embedder,
+    "check": _check_check,
 }
 
 

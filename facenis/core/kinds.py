@@ -1,6 +1,6 @@
 """The kinds of stage. Each has a protocol in `stages.protocols`, and the entry points facenis.KIND."""
 
-PIPELINE_KINDS = ("detect", "align", "correct", "register", "match", "embed")
+PIPELINE_KINDS = ("detect", "align", "correct", "register", "match", "embed", "check")
 """Those that a gallery's pipeline is made of, in the order in which a photo meets them."""
 
 KINDS = (*PIPELINE_KINDS, "sink")

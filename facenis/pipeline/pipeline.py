@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import FacenisError, PipelineError
 from facenis.faces.detections import DetectedFace, FaceChoice, choose
@@ -32,7 +32,7 @@ from facenis.stages import protocols
 
 # Raise it when a change to built-in code changes features, so that galleries are rebuilt.
 _FEATURES_VERSION = 2
-_FINDING_KINDS = ("detect", "align")
+_NOT_SCORING = ("detect", "align", "check")
 _NO_EIGENSPACE = Eigenspace(np.empty(0), np.empty((0, 0)), np.empty(0))
 
 
@@ -52,8 +52,8 @@ class Pipeline:
         The model files that a gallery's recipe names, by digest.
     objects
         Stages as Python objects, by kind, in place of the recipe's:
-        `Pipeline("nis", detect=mine)`. `embed` may be a list, and `match=None` leaves only
-        the embedders.
+        `Pipeline("nis", detect=mine)`. `embed` and `check` may be lists, and `match=None`
+        leaves only the embedders.
 
     Raises
     ------
@@ -81,6 +81,9 @@ class Pipeline:
         self.matcher: protocols.Matcher | None = stages.get("match")
         self.embedders: dict[str, protocols.Embedder] = {
             slot: stage for slot, stage in stages.items() if kind_of(slot) == "embed"
+        }
+        self.checks: dict[str, protocols.Check] = {
+            slot: stage for slot, stage in stages.items() if kind_of(slot) == "check"
         }
         self._finder = FaceFinder(self.detector, self.aligner, self._blaming)
         if self.name not in PRESETS:
@@ -189,6 +192,17 @@ class Pipeline:
                 channels.append(_finite(scores, (len(templates),)))
         return Comparisons.of(np.column_stack(channels), features.quality, templates)
 
+    def veto(self, pixels: Array, box: Box) -> protocols.Veto | None:
+        """The first check's objection to naming the face in this box of a whole photo."""
+        for slot, stage in self.checks.items():
+            with self._blaming(slot):
+                veto = stage.check(pixels, box)
+                if not isinstance(veto, protocols.Veto | None):
+                    raise TypeError(f"its answer is {veto!r}, where a Veto or None is needed")
+            if veto:
+                return veto
+        return None
+
     def made_up_face(self) -> Features:
         return self.describe(_noise())
 
@@ -222,7 +236,9 @@ class Pipeline:
 
     @property
     def _scoring(self) -> dict[str, assembly.Assembled]:
-        return {slot: part for slot, part in self._parts.items() if slot not in _FINDING_KINDS}
+        return {
+            slot: part for slot, part in self._parts.items() if kind_of(slot) not in _NOT_SCORING
+        }
 
     def _rehearse(self) -> None:
         """Run a made-up face through, so that stages that do not fit together fail now."""

@@ -1,6 +1,6 @@
 """The options for reading and judging a photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facenis.core.boxes import Box
 from facenis.core.errors import InputError, PhotoError
@@ -11,6 +11,7 @@ from facenis.faces.features import Features
 from facenis.io.photos import PhotoSource, opened_photo, path_given
 from facenis.pipeline.pipeline import Pipeline
 from facenis.scoring.decision import Decision
+from facenis.stages.protocols import Veto
 
 NO_FACE = "no face was found"
 LEAST_FACE = 16
@@ -82,3 +83,12 @@ class Query:
             candidates=decision.candidates[: self.top],
             reason=decision.reason,
         )
+
+
+def vetoed(decision: Decision, veto: Veto | None) -> Decision:
+    """The decision, but naming nobody if it is a match to which a check objects."""
+    if veto is None or not decision.person:
+        return decision
+    if veto.could_judge:
+        return replace(decision, status="unknown", reason=veto.reason)
+    return replace(decision, status="poor_quality", reason=veto.reason)

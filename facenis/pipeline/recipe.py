@@ -23,7 +23,7 @@ Stage = TypeVar("Stage")
 class Recipe:
     """For each slot, a table of `stage` (its name) and its options.
 
-    A slot is a kind of stage, and for embedders after the first, `embed.2` and so on.
+    A slot is a kind of stage, and for embedders or checks after the first, `embed.2` and so on.
     """
 
     name: str
@@ -42,7 +42,7 @@ def with_stages(stages: dict[str, Stage], kind: str, chosen: Sequence[Stage]) ->
         raise PipelineError(
             f"there is no '{kind}': the kinds of stage are {', '.join(PIPELINE_KINDS)}"
         )
-    if len(chosen) != 1 and not (kind == "embed" or (kind == "match" and not chosen)):
+    if len(chosen) != 1 and not (kind in ("embed", "check") or (kind == "match" and not chosen)):
         raise PipelineError(f"a pipeline has one {kind} stage")
     gone = _MATCHING if kind == "match" and not chosen else (kind,)
     kept = {slot: stage for slot, stage in stages.items() if kind_of(slot) not in gone}

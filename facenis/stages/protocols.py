@@ -107,6 +107,20 @@ class Embedder(Protocol):
         """A vector whose cosine with another face's is high for the same person."""
 
 
+@dataclass(frozen=True)
+class Veto:
+    """Why a face may not be named. A check that cannot judge a face vetoes it too, and says so."""
+
+    reason: str
+    could_judge: bool = True
+
+
+@runtime_checkable
+class Check(Protocol):
+    def check(self, pixels: Array, box: Box) -> Veto | None:
+        """None lets a match stand. `pixels` are the whole photo: grey or RGB, uint8 or uint16."""
+
+
 @runtime_checkable
 class QualityAwareEmbedder(Protocol):
     """What an embedder adds if its vectors show how well it could see the face."""
@@ -169,5 +183,9 @@ class ConnectedSink(Protocol):
 
 
 PROTOCOLS: dict[str, type] = dict(
-    zip(KINDS, (Detector, Aligner, Corrector, Registrar, Matcher, Embedder, Sink), strict=True)
+    zip(
+        KINDS,
+        (Detector, Aligner, Corrector, Registrar, Matcher, Embedder, Check, Sink),
+        strict=True,
+    )
 )
