@@ -1,97 +1,197 @@
-"""Runs `watch` on clips made from protocols of whole photos, beside `identify` on every frame.
+"""Measures `watch` on real footage. docs/door.md has the figures.
 
-The visits come in a shuffled order. Half are followed by an empty doorway, and in the others the
-next person is there in the very next frame.
+crowd   a video with labelled boxes, and a protocol whose `enroll` rows are enrolled
+albums  a folder for each person, of clips in which they are alone; each names them in the others
+speed   processor time, beside OpenCV's YuNet and SFace on every frame
 """
 
-import random
+import argparse
+import csv
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import clips
-from benchmarks.common import print_table, protocols_from_arguments
+import cv2
+import numpy as np
+
+from benchmarks.common import print_table
 from facenis import Gallery
-from facenis.evaluation import Protocol
+from facenis.core.boxes import Box
+from facenis.evaluation import read_protocol
+from facenis.faces.geometry import ARCFACE_KEYPOINTS, similarity
+from facenis.models import install
+from facenis.models.network import Network
+from facenis.parallel.threads import without_inner_threads
+from facenis.video.portraits import take_portraits
 from facenis.video.sources import Source
 
-_FRAMES_IN_A_VISIT, _EMPTY_FRAMES, _FRAME_SAMPLED = 24, 36, 4
+_LEAST_IOU = 0.25  # loose, since labellers and detectors frame a face differently
+_NEAR = 6  # frames
+_SIDES = ("left", "top", "right", "bottom")
 
 
-def plan(protocol: Protocol, photos_in_a_visit: int) -> list[tuple[str, list[str], int]]:
-    """Each visit's person, its photos, and the empty frames that follow it."""
-    rng, albums = random.Random(0), defaultdict(list)
-    for shot in protocol.probes:
-        albums[shot.person].append(shot.path)
-    visits = []
-    for person, paths in albums.items():
-        rng.shuffle(paths)
-        starts = range(0, len(paths) - photos_in_a_visit + 1, photos_in_a_visit)
-        visits += [(person, paths[start : start + photos_in_a_visit]) for start in starts]
-    rng.shuffle(visits)
-    following = [person for person, _ in visits[1:]] + [None]
-    return [
-        (person, paths, _EMPTY_FRAMES * (person == after or rng.random() < 0.5))
-        for (person, paths), after in zip(visits, following, strict=True)
-    ]
+@contextmanager
+def enrolled(pipeline: str, protocol: Path | None = None) -> Iterator[Gallery]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Gallery(Path(folder, "people.db"), create=True, pipeline=pipeline) as gallery,
+    ):
+        for shot in read_protocol(protocol).enrolled if protocol else []:
+            gallery.enroll(shot.person, shot.path, face="center")
+        yield gallery
 
 
-def film(visits: list[tuple[str, list[str], int]], path: Path) -> list[int | None]:
-    """Returns each frame's visit."""
-    parts, owners = [], []
-    for number, (_, paths, empty) in enumerate(visits):
-        parts += [clips.visit(paths, _FRAMES_IN_A_VISIT // len(paths), number), clips.nobody(empty)]
-        owners += [number] * _FRAMES_IN_A_VISIT + [None] * empty
-    clips.write(path, *parts)
-    return owners
+def frames_of(video: Path) -> Iterator[tuple[float, np.ndarray]]:
+    return ((frame.time, frame.pixels) for frame in Source(video).frames())
 
 
-def measure(gallery: Gallery, clip: Path, visits: list[tuple], owners: list[int | None]) -> list:
-    people = [person for person, *_ in visits]
-    apart = [v for v in range(len(visits)) if visits[v][2] and (v == 0 or visits[v - 1][2])]
-    crowded = [v for v in range(len(visits)) if v not in apart]
-    events, start = defaultdict(list), time.perf_counter()
-    for event in gallery.watch(clip):
-        events[owners[round(event.time * clips.RATE)]].append(event.person)
-    rate = len(owners) / (time.perf_counter() - start)
-
-    members = {person.name for person in gallery.people()}
-    known = [number for number, person in enumerate(people) if person in members]
-    strangers = [number for number, person in enumerate(people) if person not in members]
-    sampled = [n for n, owner in enumerate(owners) if owner in known][::_FRAME_SAMPLED]
-    wanted = set(sampled)
-    frames = (frame.pixels for n, frame in enumerate(Source(clip).frames()) if n in wanted)
-    singles = zip(sampled, gallery.identify_many(frames, face="center"), strict=True)
-    return [
-        *(f"{sum(len(events[v]) == 1 for v in some)} of {len(some)}" for some in (apart, crowded)),
-        f"{100 * sum(people[v] in events[v] for v in known) / len(known):.1f}",
-        f"{100 * sum(r[0].person == people[owners[n]] for n, r in singles) / len(sampled):.1f}",
-        sum(bool(set(events[v]) - {people[v], None}) for v in known),
-        f"{sum(any(events[v]) for v in strangers)} of {len(strangers)}",
-        f"{rate:.0f}",
-    ]
+def altered(video: Path, look: str, skipped: int = 0):
+    """The video as it is, in grey, or three stops darker with a sensor's noise."""
+    rng = np.random.default_rng(0)
+    for number, (moment, pixels) in enumerate(frames_of(video)):
+        if look == "grey":
+            pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        elif look == "dark":
+            noise = 2 * rng.standard_normal(pixels.shape, np.float32)
+            pixels = (pixels * np.float32(8 ** (-1 / 2.2)) + noise).clip(0, 255).astype(np.uint8)
+        if number >= skipped:
+            yield moment, pixels
 
 
-def rows(protocol: Protocol, folder: Path):
-    for photos_in_a_visit in (1, 3):
-        visits, clip = plan(protocol, photos_in_a_visit), folder / "clip.avi"
-        owners = film(visits, clip)
-        for pipeline in ("nis", "fused"):
-            path = folder / f"{protocol.name}.{pipeline}"
-            with Gallery(path, create=True, pipeline=pipeline) as gallery:
-                for shot in protocol.enrolled:
-                    gallery.enroll(shot.person, shot.path, face="center")
-                figures = measure(gallery, clip, visits, owners)
-            yield [Path(protocol.name).stem, photos_in_a_visit, pipeline, *figures]
+def owner(labels: dict[int, dict[str, Box]], frame: int, box: Box) -> str | None:
+    """Whose box this is. Labels leave out a face that is half hidden, so near frames count too."""
+    for near in sorted(range(frame - _NEAR, frame + _NEAR + 1), key=lambda n: abs(n - frame)):
+        overlaps = [(label.iou(box), person) for person, label in labels[near].items()]
+        if overlaps and max(overlaps)[0] >= _LEAST_IOU:
+            return max(overlaps)[1]
+    return None
+
+
+def crowd(arguments: argparse.Namespace) -> None:
+    """A row for each start, since the first frame decides which others are searched."""
+    labels = defaultdict(dict)
+    with arguments.boxes.open(newline="") as file:
+        for row in csv.DictReader(file):
+            labels[int(row["frame"])][row["person"]] = Box(*(int(row[side]) for side in _SIDES))
+    people = sorted({person for boxes in labels.values() for person in boxes})
+    members = {shot.person for shot in read_protocol(arguments.protocol).enrolled}
+    rate = Source(arguments.video).rate
+
+    def row(gallery: Gallery, skipped: int) -> list[object]:
+        lines = defaultdict(list)
+        for visit in gallery.watch(altered(arguments.video, arguments.look, skipped)):
+            lines[owner(labels, round(visit.time * rate), visit.box)].append(visit)
+        unlabelled = Counter(visit.person or visit.status for visit in lines[None])
+        return [
+            skipped,
+            f"{sum(len(lines[p]) == 1 for p in people)} of {len(people)}",
+            ", ".join(f"{p}: {len(lines[p])}" for p in people if len(lines[p]) != 1),
+            f"{sum(any(v.person == p for v in lines[p]) for p in members)} of {len(members)}",
+            sum(visit.person not in (p, None) for p in people for visit in lines[p]),
+            ", ".join(f"{count} {what}" for what, count in unlabelled.items()),
+        ]
+
+    heads = "first frame,one line,other counts,enrolled named,wrong names,lines on no labelled face"
+    with enrolled(arguments.pipeline, arguments.protocol) as gallery:
+        print_table(heads.split(","), (row(gallery, n) for n in range(arguments.starts)))
+
+
+def albums(arguments: argparse.Namespace) -> None:
+    """Round n enrols everyone from their nth clip, and watches all their other clips."""
+    folders = sorted(path for path in arguments.folder.iterdir() if path.is_dir())
+    clips = {folder.name: sorted(folder.iterdir()) for folder in folders}
+
+    def row(turn: int) -> list[object]:
+        chosen = {person: own[turn % len(own)] for person, own in clips.items()}
+        with enrolled(arguments.pipeline) as gallery:
+            for person, clip in chosen.items():
+                gallery.enroll(person, take_portraits(clip, face="largest"))
+            seen = {
+                (person, clip): list(gallery.watch(altered(clip, arguments.look)))
+                for person, own in clips.items()
+                for clip in own
+                if clip != chosen[person]
+            }
+        names = {key: [visit.person for visit in visits] for key, visits in seen.items()}
+        return [
+            turn + 1,
+            len(names),
+            sum(person in given for (person, _), given in names.items()),
+            sum(given == [person] for (person, _), given in names.items()),
+            sum(name not in (p, None) for (p, _), given in names.items() for name in given),
+            "; ".join(
+                f"{clip.name}: {visit.reason}"
+                for (_, clip), visits in seen.items()
+                for visit in visits
+                if not visit.person
+            ),
+        ]
+
+    heads = "round,clips,named,and no other line,wrong names,other lines"
+    print_table(heads.split(","), map(row, range(arguments.rounds)))
+
+
+def every_frame(video: Path, detector: cv2.FaceDetectorYN, embedder: Network) -> None:
+    """As OpenCV's own example does, with its usual threshold."""
+    for _, pixels in frames_of(video):
+        detector.setInputSize(pixels.shape[1::-1])
+        _, faces = detector.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+        for face in [] if faces is None else faces:
+            placement = similarity(face[4:14].reshape(5, 2), ARCFACE_KEYPOINTS)
+            embedder(cv2.warpAffine(pixels, placement, (112, 112)).transpose(2, 0, 1)[None])
+
+
+def speed(arguments: argparse.Namespace) -> None:
+    """Both decode the video, on one thread. The least of three runs is taken, turn about."""
+    graph = np.frombuffer(install.YUNET.read_graph(), np.uint8)
+    detector = cv2.FaceDetectorYN.create("onnx", graph, np.empty(0, np.uint8), (320, 320), 0.6)
+    embedder = Network(install.SFACE.read_graph, input_name="data")
+
+    def timed(work) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    def row(gallery: Gallery, video: Path) -> list[object]:
+        frames, rate = sum(1 for _ in frames_of(video)), Source(video).rate
+        works = (
+            lambda: sum(1 for _ in frames_of(video)),
+            lambda: every_frame(video, detector, embedder),
+            lambda: list(gallery.watch(video, workers=1)),
+        )
+        decoding, theirs, ours = np.min([list(map(timed, works)) for _ in range(3)], axis=0)
+        each = [f"{1000 * seconds / frames:.1f}" for seconds in (decoding, theirs, ours)]
+        return [video.name, *each, f"{theirs / ours:.1f}", f"{ours * rate / frames:.2f}"]
+
+    heads = "video,decoding: ms a frame,every frame,watch,times as fast,cores to keep up"
+    with enrolled(arguments.pipeline, arguments.protocol) as gallery, without_inner_threads():
+        print_table(heads.split(","), (row(gallery, video) for video in arguments.videos))
 
 
 def main() -> None:
-    heads = "protocol,photos in a visit,pipeline,one event: apart,one event: back to back"
-    heads += ",visits named %,frames named %,misnamed,strangers named,frames a second"
-    with tempfile.TemporaryDirectory() as folder:
-        protocols = protocols_from_arguments(__doc__)
-        print_table(heads.split(","), (r for p in protocols for r in rows(p, Path(folder))))
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--pipeline", default="fused")
+    parser.add_argument("--look", choices=["colour", "grey", "dark"], default="colour")
+    commands = parser.add_subparsers(required=True)
+    for measure, paths in [
+        (crowd, ["protocol", "video", "boxes"]),
+        (albums, ["folder"]),
+        (speed, ["protocol"]),
+    ]:
+        command = commands.add_parser(measure.__name__, description=measure.__doc__)
+        command.set_defaults(measure=measure)
+        for name in paths:
+            command.add_argument(name, type=Path)
+    commands.choices["crowd"].add_argument("--starts", type=int, default=8)
+    commands.choices["albums"].add_argument("--rounds", type=int, default=3)
+    commands.choices["speed"].add_argument("videos", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    arguments.measure(arguments)
 
 
 if __name__ == "__main__":

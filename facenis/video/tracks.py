@@ -1,120 +1,78 @@
-"""One face through the frames, and the best that has been seen of it."""
+"""One person's visit: where their face is, and the best that has been seen of it."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from weakref import WeakSet
 
-import numpy as np
-
-from facenis.core.boxes import Box
 from facenis.core.results import Visit
-from facenis.faces.features import Features, Template, average
-from facenis.nis.normalization import unit_length
-from facenis.scoring.decision import Decision
+from facenis.faces.detections import DetectedFace
+from facenis.faces.features import Template
+from facenis.faces.quality import quality_of
+from facenis.video.following import Follower
+from facenis.video.naming import Inquiry
+from facenis.video.views import View
 
-_VIEWS_KEPT = 5
-_FRAMES_IN_A_VIEW = 12
-_SAME_VIEW = 0.4
-
-
-@dataclass(frozen=True, eq=False)
-class Observation:
-    """A face in one frame. `template` is for finding it in later ones."""
-
-    box: Box
-    features: Features
-    template: Template
-    time: float
-    clock: datetime | None
+_VIEWS_KEPT = 3
+_CONFIRM_EVERY = 0.75  # seconds; the pixels would not notice one face slowly covering another
+_BETTER = 0.2  # the gain in merit for which an unnamed face is embedded sooner than that
 
 
-@dataclass(eq=False)
-class View:
-    """Frames in which a face looks the same but for noise, which their average takes out."""
-
-    observations: list[Observation]
-    frames_judged: int = 0
-    share: float = 0
-    """Of the false-match rate, once it has been judged."""
-
-    @property
-    def features(self) -> Features:
-        return average([observation.features for observation in self.observations])
-
-
-@dataclass(frozen=True)
-class Verdict:
-    decision: Decision
-    observation: Observation
-
-    @property
-    def favourite(self) -> str | None:
-        return self.decision.candidates[0].person if self.decision.candidates else None
-
-    @property
-    def score(self) -> float:
-        return self.decision.candidates[0].score if self.decision.candidates else -np.inf
-
-    def visit(self, began: float) -> Visit:
-        clock = self.observation.clock
-        return Visit(
-            time=round(self.observation.time, 3),
-            clock=clock.isoformat(timespec="milliseconds") if clock else None,
-            status=self.decision.status,
-            person=self.decision.person,
-            score=self.score if self.favourite else None,
-            box=self.observation.box,
-            reason=self.decision.reason,
-            began=round(began, 3),
-        )
-
-
-@dataclass(eq=False)
 class Track:
-    first: Observation
-    last: Observation
-    views: list[View] = field(default_factory=list)
-    share: float = 0
-    """Of the visit's false-match rate, once it has been judged."""
-    views_judged: int = 0
-    seen: float = 0
-    """For how many seconds."""
-    verdict: Verdict | None = None
-    """The best so far."""
-    is_given_up: bool = False
-    anchors: list[Template] = field(default_factory=list)
-    """What a face must be like to carry on `person`'s name."""
+    def __init__(self, found: DetectedFace, view: View) -> None:
+        assert view.frame.pixels is not None
+        self.follower, self.inquiry = Follower(view.frame.pixels, found.box), Inquiry()
+        self.found, self.detections = found, 0
+        """The newest detection, and how many there have been."""
+        self.latest, self.views = view, [view]
+        """The newest view that was taken to be of this person, and the best few, best first."""
+        self.began = self.last_seen = self.embedded_at = view.frame.time
+        self.company = WeakSet[Track]()
+        """Those that were detected in the same frame, and so are other people."""
+        self.waited = 0.0
+        """Seconds of patience used."""
+        self.visit: Visit | None = None
+        """Its line, once it has one."""
+        self.anchors: list[Template] = []
+        """What a face must be like to carry the name. They stay fixed, so that it cannot drift."""
+        self.is_confirmed = False
+        """Whether the face that is being followed has been shown to be the one in its line."""
+        self.is_enrolled = True
+        """False once the name in its line has left the gallery."""
+        self.is_replaced = False
+        """Whether someone else has appeared in its place."""
+        self.is_echo = False
+        """Whether it shows someone who has a line, and is in view elsewhere."""
 
     @property
     def person(self) -> str | None:
-        return self.verdict.decision.person if self.verdict else None
-
-    @property
-    def unsearched_views(self) -> list[View]:
-        return [view for view in self.views if len(view.observations) >= 4 * view.frames_judged]
+        return self.visit.person if self.visit else None
 
     @property
     def templates(self) -> list[Template]:
-        return [
-            self.last.template,
-            *(v.observations[0].template for v in self.views),
-            *self.anchors,
-        ]
+        return [view.template for view in (self.latest, *self.views)] + self.anchors
 
-    def add(self, observation: Observation) -> None:
-        self.last = observation
-        for view in reversed(self.views):
-            if resemblance(view.observations[0].features, observation.features) > _SAME_VIEW:
-                if len(view.observations) < _FRAMES_IN_A_VIEW:
-                    view.observations.append(observation)
-                return
-        if len(self.views) == _VIEWS_KEPT:
-            self.views.remove(
-                min(self.views, key=lambda view: view.observations[0].features.quality.merit)
-            )
-        self.views.append(View([observation]))
+    def needs_embedding(self, found: DetectedFace, time: float) -> bool:
+        """Whether a detection in this track's place is worth embedding."""
+        if not self.follower.is_steady:
+            return True
+        if found is self.found:  # in a still scene
+            return False
+        if time - self.embedded_at >= _CONFIRM_EVERY:
+            return True
+        if self.visit:
+            return False
+        best = max(view.quality._replace(weak=0).merit for view in self.views)
+        return self.inquiry.is_vetoed or quality_of(found.face).merit > best + _BETTER
 
+    def keep(self, view: View) -> None:
+        self.latest, views = view, dict.fromkeys([*self.views, view])
+        self.views = sorted(views, key=lambda each: each.rank, reverse=True)[:_VIEWS_KEPT]
 
-def resemblance(one: Features, other: Features) -> float:
-    """Pixel by pixel: near 1 for the same picture, and low after a turn or a change of light."""
-    first, second = (unit_length(f.corrected.ravel() - f.corrected.mean()) for f in (one, other))
-    return float(first @ second)
+    def absorb(self, other: "Track") -> None:
+        """Take in another piece of the same visit, which has no line."""
+        if other.last_seen > self.last_seen:
+            self.follower, self.found = other.follower, other.found
+            self.last_seen, self.embedded_at = other.last_seen, other.embedded_at
+            self.is_replaced = other.is_replaced
+        self.began = min(self.began, other.began)
+        self.company |= other.company
+        self.detections += other.detections
+        self.inquiry.absorb(other.inquiry)

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from typing import Any
 
 from facenis.core.errors import GalleryError, RebuiltError, TruncatedVideoError
 from facenis.core.names import clean_name
@@ -21,8 +20,9 @@ from facenis.stages.protocols import Sink
 from facenis.video.camera import Camera
 from facenis.video.frames import Frame
 from facenis.video.reporting import Events, Reporter
+from facenis.video.sampling import Task
 from facenis.video.sources import Source
-from facenis.video.tracking import Tracker
+from facenis.video.tracking import Reading, Tracker
 
 _log = logging.getLogger(__name__)
 
@@ -94,22 +94,21 @@ class FrameLoop:
             stack.callback(self._set_online, False)
             stack.callback(lambda: self._start_afresh(self._tracker.pipeline))
             frames = stack.enter_context(closing(self._source.frames()))
-            readings = ordered_map(self._read, _until_a_break(frames, breaks), workers)
+            readings = ordered_map(_read, map(self._plan, _until_a_break(frames, breaks)), workers)
             for frame, tracker, reading in stack.enter_context(closing(readings)):
                 self._set_online(not self._source.is_lost)
                 yield self._see(frame, tracker, reading)
             gallery, ended = self._gallery()
-            events = self._reporter.report(gallery, self._tracker.finish(gallery))
+            events = self._reporter.report(gallery, self._tracker.finish())
             last = Events(events.announced, ended + events.ended)
             yield Moment(Frame(None, frame.time), events=last)
         if breaks:
             raise breaks[0]
 
-    def _read(self, frame: Frame) -> tuple[Frame, Tracker, Any]:
-        tracker = self._tracker
-        return frame, tracker, tracker.read(frame)
+    def _plan(self, frame: Frame) -> tuple[Frame, Tracker, Task]:
+        return frame, self._tracker, self._tracker.plan(frame)
 
-    def _see(self, frame: Frame, tracker: Tracker, reading: Any) -> Moment:
+    def _see(self, frame: Frame, tracker: Tracker, reading: Reading) -> Moment:
         try:
             gallery, ended = self._gallery()
             if tracker is not self._tracker:
@@ -141,12 +140,17 @@ class FrameLoop:
 
     def _new_tracker(self, pipeline: Pipeline) -> Tracker:
         camera = self._camera
-        return Tracker(pipeline, camera.query, camera.timing, camera.zones, self._source.rate)
+        return Tracker(pipeline, camera.query, camera.timing, camera.zones)
 
     def _set_online(self, is_online: bool) -> None:
         if is_online != self._is_online:
             self._is_online = is_online
             self._dispatcher.set_camera(self._name, is_online)
+
+
+def _read(planned: tuple[Frame, Tracker, Task]) -> tuple[Frame, Tracker, Reading]:
+    frame, tracker, task = planned
+    return frame, tracker, tracker.read(frame, task)
 
 
 def _until_a_break(frames: Iterable[Frame], breaks: list[TruncatedVideoError]) -> Iterator[Frame]:

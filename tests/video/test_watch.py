@@ -1,6 +1,5 @@
 import random
 import stat
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,14 +11,9 @@ from benchmarks import clips
 from facenis import Gallery, InputError, VideoError
 from facenis.demo import photo_of
 from facenis.drawing.sheet import GREEN
-from facenis.pipeline.query import Query
-from facenis.video.frames import Frame
-from facenis.video.judging import share
+from facenis.video.naming import share
 from facenis.video.portraits import take_portraits
 from facenis.video.sources import Source
-from facenis.video.timing import Timing
-from facenis.video.tracking import observations_in
-from facenis.video.visits import VisitTracker
 
 
 def stay(person, *lights, frames=8):
@@ -60,7 +54,8 @@ def test_each_visit_is_one_line(clip):
 @pytest.mark.parametrize("light", ["even", "side-lit"])
 def test_a_name_does_not_pass_to_the_next_person_in_the_same_place(gallery, clip, tmp_path, light):
     video = clip(*(stay(person, light) for person in ["Ana", "stranger", "Bo"]))
-    assert names(gallery.watch(video, annotate=tmp_path / "out.avi")) == ["Ana", None, "Bo"]
+    visits = gallery.watch(video, annotate=tmp_path / "out.avi")
+    assert names(sorted(visits, key=lambda visit: visit.began)) == ["Ana", None, "Bo"]
     frames = [frame.pixels for frame in Source(tmp_path / "out.avi").frames()]
     is_named = [(abs(frame - np.array(GREEN)).max(axis=2) < 20).sum() > 500 for frame in frames]
     assert (len(frames), is_named[7], any(is_named[8:16]), is_named[-1]) == (24, True, False, True)
@@ -114,26 +109,15 @@ def test_someone_enrolled_while_they_wait_is_named(gallery, clip):
 
 
 def test_any_sequence_of_faces_names_only_who_is_there(gallery):
-    snapshot, rng = gallery._session.engine.snapshot(), random.Random(0)
-    cast = ["Ana", "Bo", "Dara", "stranger"]
-    faces = {
-        (person, light): observations_in(
-            Frame(np.asarray(image(person, light)), 0), snapshot.pipeline, Query()
-        )[0]
-        for person in cast
-        for light in LIGHTS
-    }
-    for _ in range(40):
-        script = [
-            key for key in rng.choices(list(faces), k=6) for _ in range(rng.choice([1, 2, 4]))
-        ]
-        tracker, visits = VisitTracker(Timing(), None, 1 / 30), []
-        for number, key in enumerate(script):
-            observation = replace(faces[key], time=number / 30)
-            visits += tracker.see(snapshot, observation.time, [observation])
-            assert tracker.label(observation)[0] in (None, key[0])
-        for visit in visits + tracker.finish(snapshot):
+    rng, cast = random.Random(0), ["Ana", "Bo", "Dara", "stranger"]
+    faces = {(who, light): np.asarray(image(who, light)) for who in cast for light in LIGHTS}
+    named = set()
+    for _ in range(20):
+        script = [key for key in rng.choices(list(faces), k=6) for _ in range(rng.randint(1, 9))]
+        for visit in gallery.watch((n / 30, faces[key]) for n, key in enumerate(script)):
             assert visit.person in (None, script[round(visit.time * 30)][0])
+            named.add(visit.person)
+    assert named == {"Ana", "Bo", "Dara", None}
 
 
 def test_a_visits_chances_add_up_to_no_more_than_one_search():
