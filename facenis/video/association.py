@@ -41,20 +41,29 @@ def associate(
 
     free = [track for track in tracks if track not in paired.values()]
     templates, policy = [t for track in free for t in track.templates], gallery.policy()
-    scores = {
-        face: dict(zip(templates, gallery.scores(view.features, templates, policy), strict=True))
-        for face, view in views.items()
-    }
+    scores = {f: view.likeness(templates, gallery.pipeline, policy) for f, view in views.items()}
     likeness = {(f, t): max(map(scores[f].__getitem__, t.templates)) for f in views for t in free}
     paired |= _greedily(likeness, SAME)
 
     # A face that cannot be told from the one in whose place it is, as behind a hand, stays in
     # that visit. It gets no name by doing so.
     for face, track in near.items():
-        if face not in paired and track not in paired.values():
-            if likeness[face, track] >= DIFFERENT or not _can_tell(views[face], track):
-                paired[face] = track
+        is_free = face not in paired and track not in paired.values()
+        if is_free and (likeness[face, track] >= DIFFERENT or not _can_tell(views[face], track)):
+            paired[face] = track
     return [Pairing(f, paired.get(f), views.get(f), scores.get(f, {})) for f in faces]
+
+
+def sequel(gallery: Snapshot, track: Track, tracks: Sequence[Track]) -> Track | None:
+    """The track, if any, that has followed the same person since this one lost them.
+
+    It is asked at the last moment, when the most has been seen of both.
+    """
+    later = [t for t in tracks if t.last_seen > track.last_seen and t not in track.company]
+    owners = {each: t for t in later if not (t.visit and track.visit) for each in t.templates}
+    scores = track.views[0].likeness(list(owners), gallery.pipeline, gallery.policy())
+    best = max(scores, key=scores.__getitem__, default=None)
+    return owners[best] if best and scores[best] >= SAME else None
 
 
 def _can_tell(view: View, track: Track) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from facenis.core.results import Visit
 from facenis.engine.snapshot import Snapshot
+from facenis.faces.detections import Veto
 from facenis.faces.features import average
 from facenis.pipeline.query import vetoed
 from facenis.scoring.decision import Decision
-from facenis.stages.protocols import Veto
 from facenis.video.views import View
 
 

@@ -86,8 +86,8 @@ class _Sitting:
     def add(self, new: View) -> None:
         self.frames += 1
         if known := [view.template for view in self.kept + self._last]:
-            pairs = self._pipeline.compare(new.features, known)
-            score = Policy(self._pipeline.calibration).scores(pairs, None).max()
+            policy = Policy(self._pipeline.calibration)
+            score = max(new.likeness(known, self._pipeline, policy).values())
             if score < SAME:
                 self.others += new.is_good and score < DIFFERENT
                 return

@@ -10,7 +10,7 @@ from facenis.engine.snapshot import Snapshot
 from facenis.faces.detections import DetectedFace
 from facenis.pipeline.pipeline import Pipeline
 from facenis.pipeline.query import Query
-from facenis.video.association import Pairing, associate
+from facenis.video.association import Pairing, associate, sequel
 from facenis.video.frames import Frame
 from facenis.video.naming import Answer
 from facenis.video.sampling import Sampler, Task
@@ -74,7 +74,7 @@ class Tracker:
         if reading.task is Task.DETECT:
             self._faces = reading.faces
         if self._is_a_cut(frame):
-            self._end(self._tracks)
+            self._end_all(gallery)
         if gallery.settings.stamp != self._stamp:
             self._reconsider(gallery)
         if frame.pixels is not None:
@@ -87,15 +87,15 @@ class Tracker:
         self._step.marks.extend(_mark(t) for t in self._tracks if not t.follower.is_lost)
         return self._take_step()
 
-    def finish(self) -> Step:
+    def finish(self, gallery: Snapshot) -> Step:
         """The scene is over: decide and end every visit."""
-        self._end(self._tracks)
+        self._end_all(gallery)
         return self._take_step()
 
     def abandon(self) -> Step:
-        """End the visits that are decided, and drop the rest."""
-        self._tracks = [track for track in self._tracks if track.visit]
-        return self.finish()
+        """End the visits that are decided, and drop the rest, without asking the gallery."""
+        tracks, self._tracks = self._tracks, []
+        return Step(ended=_ended(tracks))
 
     def _take_step(self) -> Step:
         step, self._step = self._step, Step()
@@ -136,17 +136,18 @@ class Tracker:
             if track not in present:
                 track.follower.lose()
         for pairing in pairings:
-            self._take(gallery, frame, pairing, present)
+            self._take(gallery, frame, pairing)
         in_view = [track for track in self._tracks if not track.follower.is_lost]
         for track in in_view:
             track.company.update(in_view)
-        gap = self._timing.gap
-        absent = [track for track in self._tracks if track.follower.is_lost]
-        self._end([t for t in absent if frame.time - t.last_seen >= gap / (1 + t.is_replaced)])
+        while gone := [track for track in self._tracks if self._is_gone(track, frame.time)]:
+            self._end(gallery, gone[0])
 
-    def _take(
-        self, gallery: Snapshot, frame: Frame, pairing: Pairing, present: list[Track | None]
-    ) -> None:
+    def _is_gone(self, track: Track, time: float) -> bool:
+        gap = self._timing.gap / (2 if track.is_replaced else 1)
+        return track.follower.is_lost and time - track.last_seen >= gap
+
+    def _take(self, gallery: Snapshot, frame: Frame, pairing: Pairing) -> None:
         assert frame.pixels is not None
         track, view = pairing.track or self._begin(pairing), pairing.view
         track.follower.restart(frame.pixels, pairing.found.box)
@@ -156,10 +157,6 @@ class Tracker:
         if view is None:
             return
         track.embedded_at = frame.time
-        for other in [t for t in self._tracks if t.follower.is_lost and t not in present]:
-            may_join = other not in track.company and not (track.visit and other.visit)
-            if may_join and pairing.is_like(other.templates):
-                track = self._join(track, other)
         is_same = pairing.is_like(track.templates)
         alike = [known for known in track.views if pairing.is_like([known.template])]
         # A poor view of nobody in particular must not become a bridge to the next person.
@@ -218,12 +215,22 @@ class Tracker:
         track.visit = answer.visit(track.began)
         self._step.decided.append(track.visit)
 
-    def _end(self, tracks: list[Track]) -> None:
-        for track in list(tracks):
+    def _end_all(self, gallery: Snapshot) -> None:
+        while self._tracks:
+            self._end(gallery, min(self._tracks, key=lambda track: track.last_seen))
+
+    def _end(self, gallery: Snapshot, track: Track) -> None:
+        """End a track, unless another has carried it on since it broke."""
+        if later := sequel(gallery, track, self._tracks):
+            self._join(track, later)
+        else:
             self._give_up(track)
             self._tracks.remove(track)
-            if track.visit:
-                self._step.ended.append(replace(track.visit, ended=round(track.last_seen, 3)))
+            self._step.ended.extend(_ended([track]))
+
+
+def _ended(tracks: list[Track]) -> list[Visit]:
+    return [replace(t.visit, ended=round(t.last_seen, 3)) for t in tracks if t.visit]
 
 
 def _mark(track: Track) -> Mark:

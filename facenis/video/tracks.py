@@ -74,5 +74,7 @@ class Track:
             self.is_replaced = other.is_replaced
         self.began = min(self.began, other.began)
         self.company |= other.company
+        for companion in list(other.company):
+            companion.company.add(self)
         self.detections += other.detections
         self.inquiry.absorb(other.inquiry)

@@ -1,5 +1,6 @@
 """A face as one frame shows it, and how alike two such views must be to be of one person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facenis.core.boxes import Box
@@ -7,6 +8,7 @@ from facenis.faces.detections import DetectedFace
 from facenis.faces.features import Features, Template
 from facenis.faces.quality import Quality
 from facenis.pipeline.pipeline import Pipeline
+from facenis.scoring.decision import Policy
 from facenis.video.frames import Frame
 
 # Calibrated scores, so they mean the same under every pipeline.
@@ -29,6 +31,15 @@ class View:
     def of(cls, frame: Frame, found: DetectedFace, pipeline: Pipeline) -> "View":
         features = pipeline.describe(found.face)
         return cls(frame, found.box, features, pipeline.register([features]))
+
+    def likeness(
+        self, templates: Sequence[Template], pipeline: Pipeline, policy: Policy
+    ) -> dict[Template, float]:
+        """Its score against each, as a pair of photos would have it."""
+        if not (distinct := list(dict.fromkeys(templates))):
+            return {}
+        scores = policy.scores(pipeline.compare(self.features, distinct), None)
+        return dict(zip(distinct, scores.tolist(), strict=True))
 
     @property
     def quality(self) -> Quality:

@@ -99,7 +99,7 @@ class FrameLoop:
                 self._set_online(not self._source.is_lost)
                 yield self._see(frame, tracker, reading)
             gallery, ended = self._gallery()
-            events = self._reporter.report(gallery, self._tracker.finish())
+            events = self._reporter.report(gallery, self._tracker.finish(gallery))
             last = Events(events.announced, ended + events.ended)
             yield Moment(Frame(None, frame.time), events=last)
         if breaks:
