@@ -4,6 +4,7 @@ from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import ModelError, SinkError, VisitRefusedError
 from facenis.core.results import Visit
+from facenis.faces.detections import Veto
 from facenis.faces.face import Face
 from facenis.models.install import models_folder
 from facenis.models.network import ModelFile, Network
@@ -24,7 +25,6 @@ from facenis.stages.protocols import (
     Registrar,
     Sink,
     TwoPassDetector,
-    Veto,
     ViewableEmbedder,
     ViewableMatcher,
 )

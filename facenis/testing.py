@@ -16,7 +16,7 @@ from facenis.core.boxes import Box
 from facenis.core.errors import InputError
 from facenis.core.results import Visit
 from facenis.demo import photo_of
-from facenis.faces.detections import DetectedFace
+from facenis.faces.detections import DetectedFace, Veto
 from facenis.faces.face import Face
 from facenis.io.photos import grey_levels, load_photo
 from facenis.nis import Eigenspace
@@ -127,7 +127,7 @@ def _check_check(check: protocols.Check) -> None:
     cases = [(colour, box), (grey, box), (colour.astype(np.uint16) * 257, box), (colour, corner)]
     for pixels, place in [*cases, (np.zeros((1, 1, 3), np.uint8), corner)]:
         veto = _steadily(check.check, pixels, place)
-        _require(veto is None or isinstance(veto, protocols.Veto), "return a Veto or None")
+        _require(veto is None or isinstance(veto, Veto), "return a Veto or None")
         _require(veto is None or veto.reason, "give a reason for each veto")
 
 

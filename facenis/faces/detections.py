@@ -13,6 +13,14 @@ FaceChoice: TypeAlias = Literal["center", "largest"] | int | None
 """One face of a photo: nearest its centre, the largest, or the Nth from the left, from 1."""
 
 
+@dataclass(frozen=True)
+class Veto:
+    """Why a face may not be named. A check that cannot judge a face vetoes it too, and says so."""
+
+    reason: str
+    could_judge: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class DetectedFace:
     """A face, with its box and (5, 2) landmarks in the upright photo."""
@@ -20,6 +28,7 @@ class DetectedFace:
     face: Face
     box: Box
     landmarks: Floats
+    veto: Veto | None = None
 
 
 def check_choice(choice: object) -> None:

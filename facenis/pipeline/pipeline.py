@@ -13,7 +13,7 @@ import numpy as np
 from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import FacenisError, PipelineError
-from facenis.faces.detections import DetectedFace, FaceChoice, choose
+from facenis.faces.detections import DetectedFace, FaceChoice, Veto, choose
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template, average, lined_up
 from facenis.faces.geometry import FRAME_LANDMARKS, FRAME_SIZE, apply, resizing
@@ -192,12 +192,12 @@ class Pipeline:
                 channels.append(_finite(scores, (len(templates),)))
         return Comparisons.of(np.column_stack(channels), features.quality, templates)
 
-    def veto(self, pixels: Array, box: Box) -> protocols.Veto | None:
+    def veto(self, pixels: Array, box: Box) -> Veto | None:
         """The first check's objection to naming the face in this box of a whole photo."""
         for slot, stage in self.checks.items():
             with self._blaming(slot):
                 veto = stage.check(pixels, box)
-                if not isinstance(veto, protocols.Veto | None):
+                if not isinstance(veto, Veto | None):
                     raise TypeError(f"its answer is {veto!r}, where a Veto or None is needed")
             if veto:
                 return veto

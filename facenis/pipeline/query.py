@@ -6,12 +6,11 @@ from facenis.core.boxes import Box
 from facenis.core.errors import InputError, PhotoError
 from facenis.core.rates import check_rate
 from facenis.core.results import Result
-from facenis.faces.detections import DetectedFace, FaceChoice, check_choice, too_many
+from facenis.faces.detections import DetectedFace, FaceChoice, Veto, check_choice, too_many
 from facenis.faces.features import Features
-from facenis.io.photos import PhotoSource, opened_photo, path_given
+from facenis.io.photos import Photo, PhotoSource, opened_photo, path_given
 from facenis.pipeline.pipeline import Pipeline
 from facenis.scoring.decision import Decision
-from facenis.stages.protocols import Veto
 
 NO_FACE = "no face was found"
 LEAST_FACE = 16
@@ -30,6 +29,8 @@ class Query:
     smallest_face: int | None = None
     thorough: bool = True
     """Whether a photo with no face gets slower searches. Video has other frames to try."""
+    checked: bool = False
+    """Whether each face is put to the pipeline's checks, while the whole photo is at hand."""
 
     def __post_init__(self) -> None:
         check_choice(self.face)
@@ -42,13 +43,14 @@ class Query:
 
     def detections(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
         with opened_photo(source, whole=self.smallest_face is not None) as photo:
-            return pipeline.find_faces(
+            found = pipeline.find_faces(
                 photo,
                 cropped=self.cropped,
                 face=self.face,
                 smallest_face=self.smallest_face,
                 thorough=self.thorough,
             )
+            return [_checked(pipeline, photo, face) for face in found] if self.checked else found
 
     def described(self, pipeline: Pipeline, source: PhotoSource) -> list[tuple[Box, Features]]:
         return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]
@@ -83,6 +85,10 @@ class Query:
             candidates=decision.candidates[: self.top],
             reason=decision.reason,
         )
+
+
+def _checked(pipeline: Pipeline, photo: Photo, found: DetectedFace) -> DetectedFace:
+    return replace(found, veto=pipeline.veto(photo.pixels, found.box.scaled(1 / photo.reduction)))
 
 
 def vetoed(decision: Decision, veto: Veto | None) -> Decision:

@@ -1,6 +1,6 @@
 """Why a face got the answer that it did, as one picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features
 from facenis.io.photos import PhotoSource
-from facenis.pipeline.query import Query
+from facenis.pipeline.query import Query, vetoed
 from facenis.scoring.decision import Decision
 from facenis.stages.protocols import ViewableEmbedder, ViewableMatcher
 
@@ -32,12 +32,12 @@ class Explanation:
 
 def explain(gallery: Snapshot, source: PhotoSource, query: Query) -> Explanation:
     pipeline = gallery.pipeline
-    detection = query.detection(pipeline, source)
+    detection = replace(query, checked=True).detection(pipeline, source)
     if detection is None:
         raise PhotoError(query.no_face)
     features = pipeline.describe(detection.face)
     policy = gallery.policy(query.false_match_rate)
-    decision = gallery.search(features, policy, query.top)
+    decision = vetoed(gallery.search(features, policy, query.top), detection.veto)
     result = query.result(source, detection.box, decision)
 
     rows = [Row("This face", _face_tiles(gallery, detection.face, features, decision))]

@@ -13,6 +13,7 @@ from facenis.core.arrays import Array, Floats, Mask
 from facenis.core.boxes import Box
 from facenis.core.kinds import KINDS
 from facenis.core.results import Visit
+from facenis.faces.detections import Veto
 from facenis.faces.face import Face
 from facenis.models.canonical import CanonicalModel
 from facenis.nis import Eigenspace
@@ -105,14 +106,6 @@ class Matcher(Protocol):
 class Embedder(Protocol):
     def embed(self, face: Face) -> Floats:
         """A vector whose cosine with another face's is high for the same person."""
-
-
-@dataclass(frozen=True)
-class Veto:
-    """Why a face may not be named. A check that cannot judge a face vetoes it too, and says so."""
-
-    reason: str
-    could_judge: bool = True
 
 
 @runtime_checkable
