@@ -2,6 +2,7 @@
 
 crowd   a video with labelled boxes, and a protocol whose `enroll` rows are enrolled
 albums  a folder for each person, of clips in which they are alone; each names them in the others
+vetoes  any videos of real people: how many visits the checks of --pipeline turn away
 speed   processor time, beside OpenCV's YuNet and SFace on every frame
 """
 
@@ -30,6 +31,7 @@ from facenis.video.sources import Source
 
 _LEAST_IOU = 0.25  # loose, since labellers and detectors frame a face differently
 _NEAR = 6  # frames
+_LOOKS = ("colour", "dark", "grey")
 _SIDES = ("left", "top", "right", "bottom")
 
 
@@ -134,6 +136,33 @@ def albums(arguments: argparse.Namespace) -> None:
     print_table(heads.split(","), map(row, range(arguments.rounds)))
 
 
+def vetoes(arguments: argparse.Namespace) -> None:
+    """Only a match is checked, so each visitor is enrolled from the best frame of their visit."""
+
+    def named(gallery: Gallery, video: Path, look: str) -> tuple[set[str], list[str]]:
+        visits = list(gallery.watch(altered(video, look)))
+        return {v.person for v in visits if v.person}, [v.reason for v in visits if v.reason]
+
+    totals = defaultdict(Counter)
+    for video in arguments.videos:
+        with enrolled("fused") as plain, enrolled(arguments.pipeline) as checked:
+            visits = [visit for visit in plain.watch(video) if visit.status == "unknown"]
+            for moment, pixels in frames_of(video):
+                for visit in (visit for visit in visits if visit.time == round(moment, 3)):
+                    around = Box.around(*visit.box.centre, 2 * visit.box.width)
+                    crop = pixels[around.slices_within(Box(0, 0, 0, 0))]
+                    for gallery in (plain, checked):
+                        gallery.enroll(visit.id, crop, face="center")
+            for look in _LOOKS:
+                (before, _), (after, reasons) = (named(g, video, look) for g in (plain, checked))
+                totals[look].update(named=len(before), away=len(before - after))
+                totals[look].update(unjudged=sum("cannot be judged" in text for text in reasons))
+                if before - after and look != "grey":
+                    print(f"{video.name}, {look}: {len(before - after)} turned away")
+    heads = ["picture", "named without the check", "turned away", "lines that cannot judge"]
+    print_table(heads, ([k, c["named"], c["away"], c["unjudged"]] for k, c in totals.items()))
+
+
 def every_frame(video: Path, detector: cv2.FaceDetectorYN, embedder: Network) -> None:
     """As OpenCV's own example does, with its usual threshold."""
     for _, pixels in frames_of(video):
@@ -176,11 +205,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--pipeline", default="fused")
-    parser.add_argument("--look", choices=["colour", "grey", "dark"], default="colour")
+    parser.add_argument("--look", choices=_LOOKS, default="colour")
     commands = parser.add_subparsers(required=True)
     for measure, paths in [
         (crowd, ["protocol", "video", "boxes"]),
         (albums, ["folder"]),
+        (vetoes, []),
         (speed, ["protocol"]),
     ]:
         command = commands.add_parser(measure.__name__, description=measure.__doc__)
@@ -189,7 +219,8 @@ def main() -> None:
             command.add_argument(name, type=Path)
     commands.choices["crowd"].add_argument("--starts", type=int, default=8)
     commands.choices["albums"].add_argument("--rounds", type=int, default=3)
-    commands.choices["speed"].add_argument("videos", type=Path, nargs="+")
+    for name in ("vetoes", "speed"):
+        commands.choices[name].add_argument("videos", type=Path, nargs="+")
     arguments = parser.parse_args()
     arguments.measure(arguments)
 
