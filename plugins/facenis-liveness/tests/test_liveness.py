@@ -52,7 +52,7 @@ def made_up_weights():
             weights[f"{name}.prelu.weight"] = rng.uniform(-0.5, 0.5, shape[0])
 
     unit("conv1", 8, 3, 3, 3)
-    weights["conv1.conv.weight"] /= 64
+    weights["conv1.conv.weight"] /= 8
     unit("conv2_dw", 8, 1, 3, 3)
     for block in ["conv_23", "conv_34", "conv_45", *(f"conv_{n}.model.0" for n in (3, 4, 5))]:
         unit(f"{block}.conv", 13, 8, 1, 1)
