@@ -5,14 +5,14 @@ from weakref import WeakSet
 from facenis.core.results import Visit
 from facenis.faces.detections import DetectedFace
 from facenis.faces.features import Template
-from facenis.faces.quality import Quality, quality_of
+from facenis.faces.quality import quality_of
 from facenis.video.following import Follower
 from facenis.video.naming import Inquiry
 from facenis.video.views import View
 
 _VIEWS_KEPT = 3
 _CONFIRM_EVERY = 0.75  # seconds; the pixels would not notice one face slowly covering another
-_BETTER = 0.3  # the gain in merit for which an unnamed face is embedded sooner than that
+_BETTER = 0.2  # the gain in merit for which an unnamed face is embedded sooner than that
 
 
 class Track:
@@ -59,11 +59,8 @@ class Track:
             return True
         if self.visit:
             return False
-        return self.inquiry.is_vetoed or self._is_bettered_by(quality_of(found.face))
-
-    def _is_bettered_by(self, new: Quality) -> bool:
-        best = self.views[0].quality._replace(weak=0)  # which only embedding can tell
-        return bool(best.faults and not new.faults) or new.merit > best.merit + _BETTER
+        best = max(view.quality._replace(weak=0).merit for view in self.views)
+        return self.inquiry.is_vetoed or quality_of(found.face).merit > best + _BETTER
 
     def keep(self, view: View) -> None:
         self.latest, views = view, dict.fromkeys([*self.views, view])
