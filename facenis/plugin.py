@@ -1,16 +1,19 @@
 """Everything that a stage's author needs, in one place. docs/plugins.md is the tutorial."""
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
-from facenis.core.errors import SinkError, VisitRefusedError
+from facenis.core.errors import ModelError, SinkError, VisitRefusedError
 from facenis.core.results import Visit
+from facenis.faces.detections import Veto
 from facenis.faces.face import Face
+from facenis.models.install import models_folder
 from facenis.models.network import ModelFile, Network
 from facenis.nis import Eigenspace
 from facenis.stages.protocols import (
     AdjustableDetector,
     Aligner,
     Alignment,
+    Check,
     ConnectedSink,
     Corrector,
     Detector,
@@ -31,7 +34,9 @@ __all__ = [
     "AdjustableDetector",
     "Aligner",
     "Alignment",
+    "Array",
     "Box",
+    "Check",
     "ConnectedSink",
     "Corrector",
     "Detector",
@@ -41,6 +46,7 @@ __all__ = [
     "Floats",
     "KeypointDetector",
     "Matcher",
+    "ModelError",
     "ModelFile",
     "Network",
     "Proposal",
@@ -50,8 +56,10 @@ __all__ = [
     "Sink",
     "SinkError",
     "TwoPassDetector",
+    "Veto",
     "ViewableEmbedder",
     "ViewableMatcher",
     "Visit",
     "VisitRefusedError",
+    "models_folder",
 ]

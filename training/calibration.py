@@ -48,7 +48,16 @@ _OF_STRANGERS = {name: _UP if name.startswith("both_") else _FREE for name in CO
     "blind": _NONE,
 }
 _OF_THE_MARGIN = dict.fromkeys(
-    ["clear", "photos", "both_cropped", "both_blurred", "both_fine", "both_shadowed", "both_hidden", "both_uneven"],
+    [
+        "clear",
+        "photos",
+        "both_cropped",
+        "both_blurred",
+        "both_fine",
+        "both_shadowed",
+        "both_hidden",
+        "both_uneven",
+    ],
     _UP,
 )
 _OF_A_NETWORKS_BAR = {"hidden": _UP}

@@ -15,7 +15,7 @@ from facenis.cli.options import open_gallery
 from facenis.cli.output import counted, say
 from facenis.core.errors import InputError, SinkError, missing_extra
 
-_NO_LIVENESS = "There is no liveness check: a photo held up to the camera passes."
+_NO_LIVENESS = "Without a liveness check, a photo held up to the camera passes."
 
 
 def serve(

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from facenis.core.arrays import Floats
+from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box
 from facenis.core.errors import FacenisError, PipelineError
-from facenis.faces.detections import DetectedFace, FaceChoice, choose
+from facenis.faces.detections import DetectedFace, FaceChoice, Veto, choose
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template, average, lined_up
 from facenis.faces.geometry import FRAME_LANDMARKS, FRAME_SIZE, apply, resizing
@@ -33,7 +33,7 @@ from facenis.stages import protocols
 # Raise it when a change to built-in code changes features, so that galleries are rebuilt.
 _FEATURES_VERSION = 2
 _SMALL = 0.1  # from which a second embedding is worth its time
-_FINDING_KINDS = ("detect", "align")
+_NOT_SCORING = ("detect", "align", "check")
 _NO_EIGENSPACE = Eigenspace(np.empty(0), np.empty((0, 0)), np.empty(0))
 
 
@@ -53,8 +53,8 @@ class Pipeline:
         The model files that a gallery's recipe names, by digest.
     objects
         Stages as Python objects, by kind, in place of the recipe's:
-        `Pipeline("nis", detect=mine)`. `embed` may be a list, and `match=None` leaves only
-        the embedders.
+        `Pipeline("nis", detect=mine)`. `embed` and `check` may be lists, and `match=None`
+        leaves only the embedders.
 
     Raises
     ------
@@ -82,6 +82,9 @@ class Pipeline:
         self.matcher: protocols.Matcher | None = stages.get("match")
         self.embedders: dict[str, protocols.Embedder] = {
             slot: stage for slot, stage in stages.items() if kind_of(slot) == "embed"
+        }
+        self.checks: dict[str, protocols.Check] = {
+            slot: stage for slot, stage in stages.items() if kind_of(slot) == "check"
         }
         self._finder = FaceFinder(self.detector, self.aligner, self._blaming)
         if self.name not in PRESETS:
@@ -192,6 +195,17 @@ class Pipeline:
                 channels.append(_finite(scores, (len(templates),)))
         return Comparisons.of(np.column_stack(channels), features.quality, templates)
 
+    def veto(self, pixels: Array, box: Box) -> Veto | None:
+        """The first check's objection to naming the face in this box of a whole photo."""
+        for slot, stage in self.checks.items():
+            with self._blaming(slot):
+                veto = stage.check(pixels, box)
+                if not isinstance(veto, Veto | None):
+                    raise TypeError(f"its answer is {veto!r}, where a Veto or None is needed")
+            if veto:
+                return veto
+        return None
+
     def made_up_face(self) -> Features:
         return self.describe(_noise())
 
@@ -225,7 +239,9 @@ class Pipeline:
 
     @property
     def _scoring(self) -> dict[str, assembly.Assembled]:
-        return {slot: part for slot, part in self._parts.items() if slot not in _FINDING_KINDS}
+        return {
+            slot: part for slot, part in self._parts.items() if kind_of(slot) not in _NOT_SCORING
+        }
 
     def _rehearse(self) -> None:
         """Run a made-up face through, so that stages that do not fit together fail now."""

@@ -33,6 +33,8 @@ def summary(decision: Decision) -> str:
         return f"This face is as much like {decision.candidates[1].person} as like {best}."
     if decision.status == "poor_quality":
         return f"Cannot tell who this is, because {decision.reason}."
+    if margin >= 0:  # a check vetoed the match
+        return f"This face is like {best}, but nobody is named: {decision.reason}."
     if margin > -_NEAR_MISS:
         return f"This face is somewhat like {best}, but not enough to be sure."
     return "This face is not like anyone who is enrolled."

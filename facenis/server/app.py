@@ -23,7 +23,7 @@ from facenis.video.runner import Cameras
 _PAGE = Path(__file__).parent / "page"
 _ABOUT = (
     "Send the token as `Authorization: Bearer TOKEN`, and photos as multipart files. "
-    "There is no liveness check: a photo held up to the camera passes. For a lock, "
+    "Without a liveness check, a photo held up to the camera passes. For a lock, "
     "let a badge say who someone claims to be, and `/verify` check that one name."
 )
 

@@ -13,6 +13,7 @@ from facenis.core.arrays import Array, Floats, Mask
 from facenis.core.boxes import Box
 from facenis.core.kinds import KINDS
 from facenis.core.results import Visit
+from facenis.faces.detections import Veto
 from facenis.faces.face import Face
 from facenis.models.canonical import CanonicalModel
 from facenis.nis import Eigenspace
@@ -116,6 +117,12 @@ class Embedder(Protocol):
 
 
 @runtime_checkable
+class Check(Protocol):
+    def check(self, pixels: Array, box: Box) -> Veto | None:
+        """None lets a match stand. `pixels` are the whole photo: grey or RGB, uint8 or uint16."""
+
+
+@runtime_checkable
 class QualityAwareEmbedder(Protocol):
     """What an embedder adds if its vectors show how well it could see the face."""
 
@@ -177,5 +184,9 @@ class ConnectedSink(Protocol):
 
 
 PROTOCOLS: dict[str, type] = dict(
-    zip(KINDS, (Detector, Aligner, Corrector, Registrar, Matcher, Embedder, Sink), strict=True)
+    zip(
+        KINDS,
+        (Detector, Aligner, Corrector, Registrar, Matcher, Embedder, Check, Sink),
+        strict=True,
+    )
 )

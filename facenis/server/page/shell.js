@@ -36,7 +36,7 @@ export function shell(current, contents) {
       h(
         "span",
         {},
-        h("strong", {}, "A photo held up to the camera passes for the person."),
+        h("strong", {}, "A photo held up to the camera can pass for the person."),
         " Do not let a face alone open a lock.",
       ),
       h("a", { href: "docs" }, "API"),
