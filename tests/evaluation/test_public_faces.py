@@ -41,6 +41,7 @@ def with_strangers(protocol, every):
         ("marks", 1, "fused", 0.85),
         ("cmu-pose", 1, "fused", 0.55),
         ("lfw-one-photo", 11, "fused", 0.9),
+        ("lfw-three-photos", 11, "fused", 0.96),
     ],
 )
 def test_floors(protocol, every, pipeline, named):

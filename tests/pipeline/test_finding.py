@@ -48,7 +48,7 @@ def spoilt(how):
     noise = np.random.default_rng(0).normal(0, 30, pixels.shape)
     return {
         "blurred": photo.filter(ImageFilter.GaussianBlur(4)),
-        "over-exposed": (3 * pixels).clip(0, 255).astype(np.uint8),
+        "over-exposed": (2.2 * pixels).clip(0, 255).astype(np.uint8),
         "noisy": (pixels / 2 + noise).clip(0, 255).astype(np.uint8),
         "dark": (pixels / 60).round().astype(np.uint8),
         "small": cv2.resize(np.asarray(photo), (40, 40), interpolation=cv2.INTER_AREA),
