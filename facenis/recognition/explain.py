@@ -95,7 +95,7 @@ def _face_tiles(
             backdrop = 255 * np.sqrt(stretched(face.aligned(corrected.shape[1::-1])) / 255)
             for template in gallery.templates_named(best):
                 ignored = pipeline.matcher.ignored(corrected, template.eigenspace)
-                detail = f"{ignored.mean():.0%} do not fit {best}"
+                detail = f"{ignored.mean():.0%} say nothing of {best}"
                 tiles.append(Tile(tinted(backdrop, ignored), "regions ignored", detail))
     viewable = [e for e in pipeline.embedders.values() if isinstance(e, ViewableEmbedder)]
     return tiles + [Tile(e.view(face), "for the network", "what it is shown") for e in viewable]

@@ -51,9 +51,9 @@ class RegionalMatcher:
         return np.asarray(np.sqrt(np.mean(evidence**2, axis=0)))
 
     def ignored(self, corrected: Floats, eigenspace: Eigenspace) -> Mask:
-        """The pixels of the regions that add nothing to this person's score."""
+        """The blank pixels, and those of the regions that add nothing to this person's score."""
         grid = grid_for(corrected.shape, self.reach)
-        return ~grid.spread(self.evidence(corrected, [eigenspace])[:, 0] > 0)
+        return ~grid.spread(self.evidence(corrected, [eigenspace])[:, 0] > 0) | (corrected == 0)
 
     def evidence(self, corrected: Floats, eigenspaces: Sequence[Eigenspace]) -> Floats:
         """(regions, people): each correlation, in standard deviations of chance."""
