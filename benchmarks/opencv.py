@@ -1,6 +1,7 @@
 """The peer to beat: a plain script on OpenCV's YuNet and SFace, with their usual settings.
 
 It imports nothing of facenis, so that it can be timed as a process of its own.
+MODELS is a folder with a YuNet and an SFace file.
 
     python benchmarks/opencv.py MODELS evaluate PROTOCOL.csv...
     python benchmarks/opencv.py MODELS identify KNOWN_FOLDER PHOTO_OR_FOLDER

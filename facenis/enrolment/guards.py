@@ -99,5 +99,5 @@ def is_clearly_another(
 def _is_plain(face: Features) -> bool:
     """Seen well enough that a network seldom fails on it."""
     quality = face.quality
-    worst = max(quality.uneven, quality.dark, quality.small, quality.hidden, quality.unaligned)
-    return worst < 0.3 and not quality.faults
+    worst = max(quality.dark, quality.small, quality.hidden, quality.unaligned)
+    return worst < 0.3 and quality.uneven < 0.1 and not quality.faults
