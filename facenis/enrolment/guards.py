@@ -15,6 +15,7 @@ SAMPLES_COMPARED = 16
 PEOPLE_COMPARED = 10
 """Only a clear likeness counts here, and that is never far down a shortlist."""
 
+_EVEN = 0.1  # the most unevenness that is not yet hard light
 _ABOVE_THRESHOLD = 0.5  # so that a large import refuses next to no honest newcomer
 _A_STRANGERS_SCORE = 2.0  # 99 strangers in 100 stay under it, and few clear photos of one person
 # Hard light is what facenis is for, so it is no reason to refuse a photo.
@@ -63,13 +64,16 @@ def screen(
     if policy.calibration is None:
         unchecked = f"it cannot be checked against the other photos of {name} without a calibration"
         return Screening(doubt=unchecked, cause="unchecked") if own else Screening()
+    # Two faces in the same hard light are alike in its shadows, so that likeness proves nothing.
+    others = {n: t for n, t in others.items() if min(t.quality.uneven, new.quality.uneven) < _EVEN}
     templates = [*others.values(), *([gallery.pipeline.register(own)] if own else [])]
     scores = gallery.scores(new, templates, policy)
     own_score = float(scores[-1]) if own else -np.inf
     rival, score = max(
         zip(others, scores, strict=False), key=lambda pair: pair[1], default=("", -np.inf)
     )
-    if score > max(policy.threshold(people) + _ABOVE_THRESHOLD, own_score):
+    is_own = own_score >= policy.threshold(1)
+    if score > policy.threshold(people) + _ABOVE_THRESHOLD and not is_own:
         return Screening(
             f"this face is already enrolled as {rival} (score {score:z.1f})",
             cause="same_face",
@@ -80,7 +84,7 @@ def screen(
             f"this face is nothing like the other photos of {name} (score {own_score:z.1f})",
             cause="different_face",
         )
-    if own and own_score < policy.threshold(1):
+    if own and not is_own:
         return Screening(
             doubt=f"it matches none of the other photos of {name}: check that it is them",
             cause="unmatched",
@@ -100,4 +104,4 @@ def _is_plain(face: Features) -> bool:
     """Seen well enough that a network seldom fails on it."""
     quality = face.quality
     worst = max(quality.dark, quality.small, quality.hidden, quality.unaligned)
-    return worst < 0.3 and quality.uneven < 0.1 and not quality.faults
+    return worst < 0.3 and quality.uneven < _EVEN and not quality.faults

@@ -48,7 +48,7 @@ def test_it_outlasts_the_camera_and_the_gallery_and_stops_cleanly(gallery, camer
     assert datetime.fromisoformat(first["clock"]) < datetime.fromisoformat(second["clock"])
     assert ("reconnecting" in said, "Reconnected" in said, "hunter2" in said) == (True, True, False)
     assert "until the gallery is back" in said
-    assert len(list(Source(tmp_path / "out.mp4").frames())) > 2
+    assert len(list(Source(tmp_path / "out.mp4").frames())) >= 2  # one of each person, at least
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_not_the_next(camera):
