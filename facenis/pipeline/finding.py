@@ -87,14 +87,15 @@ class FaceFinder:
                 found = self._locate(pixels, self._propose(pixels, smallest))
             if not found and smallest is None:
                 found = self._locate(pixels, self._look_closer(pixels))
+        back = _turning_back(turns, photo.pixels.shape)
         whole, faces = Box(0, 0, *photo.size), []
         for located in found:
             others = [other.box for other in found if other is not located]
             keypoints = located.proposal.keypoints
             face = Face.cut(pixels, located.landmarks, keypoints=keypoints, others=others)
-            back = _turning_back(turns, photo.pixels.shape)
-            box = Box.around(*face_square(apply(back, located.landmarks))).scaled(photo.reduction)
-            landmarks = apply(back, located.landmarks) * photo.reduction
+            in_photo = apply(back, located.landmarks)
+            box = Box.around(*face_square(in_photo)).scaled(photo.reduction)
+            landmarks = in_photo * photo.reduction
             faces.append(DetectedFace(located.placed(face), box.intersection(whole), landmarks))
         return sorted(faces, key=lambda face: face.box.centre)
 

@@ -49,10 +49,6 @@ class Comparisons:
         photos = np.array([template.photos for template in templates], np.float32)
         return cls(raw, pair_conditions(np.array(face, np.float32), people, photos))
 
-    @classmethod
-    def stacked(cls, searches: Sequence["Comparisons"]) -> "Comparisons":
-        return cls(np.stack([s.raw for s in searches]), np.stack([s.conditions for s in searches]))
-
     def __getitem__(self, rows: Array | slice) -> "Comparisons":
         return Comparisons(self.raw[rows], self.conditions[rows])
 
