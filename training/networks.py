@@ -1,6 +1,7 @@
 """What the networks' scripts share: layers, the training loop and export."""
 
 import argparse
+import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from facenis.core.arrays import Floats
+from facenis.models.ncnn_network import Translation
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos
 from training.scenes import Studio
@@ -76,12 +78,14 @@ def train(
 def export(
     network: nn.Module, path: Path, *, shape: tuple[int, int, int], free_axes: dict[int, str]
 ) -> None:
+    graph = io.BytesIO()
     torch.onnx.export(
         network.eval(),
         (torch.zeros(1, *shape),),
-        path,
+        graph,
         input_names=["image"],
         output_names=["output"],
         dynamic_axes={"image": free_axes},
         dynamo=False,
     )
+    path.write_bytes(Translation.of(graph.getvalue()).to_bytes())

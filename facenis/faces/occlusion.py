@@ -12,14 +12,13 @@ import numpy as np
 
 from facenis.core import bundled
 from facenis.core.arrays import Floats, Mask
-from facenis.models.network import Network
+from facenis.models.ncnn_network import bundled_network
 from facenis.nis import local_nis
 from facenis.nis.local import blur
 
 MARGIN = 2
 """Columns added on each side, so that the network can halve the face's width three times."""
 
-_network = Network(bundled.OCCLUSION.read_bytes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ class Occlusion:
 
 def find_occlusion(face: Floats) -> Occlusion:
     """Segment an aligned grey face of the size `canonical.SIZE`."""
-    logits = _network(network_input(face)[None])[0, :, :, MARGIN:-MARGIN]
+    logits = bundled_network(bundled.OCCLUSION)(network_input(face)[None])[0, :, :, MARGIN:-MARGIN]
     return Occlusion(*(0.5 + 0.5 * np.tanh(logits / 2)))
 
 

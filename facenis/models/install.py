@@ -4,13 +4,18 @@ import bz2
 import hashlib
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
-from facenis.core.errors import ModelError
+from facenis.core.errors import InputError, ModelError
 from facenis.io.output import write_atomically
+
+if TYPE_CHECKING:
+    from facenis.models.ncnn_network import Translation
 
 _LARGEST_FILE = 30_000_000
 _DIGEST_LENGTH = 32
@@ -51,6 +56,19 @@ class PublishedModel:
                 f"the model {self.path} is damaged: run `{self.install_command}` again"
             )
         return graph
+
+    def read_translation(self) -> "Translation":
+        """The graph in ncnn's form. That is kept beside it, and remade if it is not sound."""
+        from facenis.models.ncnn_network import Translation
+
+        kept = self.path.with_suffix(".ncnn")
+        with suppress(OSError, ModelError):
+            if self.path.is_file() and (found := Translation.read(kept)).source == self.sha256:
+                return found
+        translation = Translation.of(self.read_graph())
+        with suppress(InputError):  # a read-only folder costs only time
+            write_atomically(kept, translation.to_bytes(), private=False)
+        return translation
 
 
 SFACE = PublishedModel(
@@ -125,6 +143,8 @@ def install_models(
 
             graph = to_onnx(graph)
         write_atomically(model.path, hashlib.sha256(graph).digest() + graph, private=False)
+        if not model.is_dlib:
+            model.read_translation()
     return models_folder()
 
 

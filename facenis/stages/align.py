@@ -1,7 +1,6 @@
 """The aligner: landmarks on the tone-mapped face, and whether it is a face at all."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from facenis.faces.geometry import (
     similarity,
     typical_landmarks,
 )
-from facenis.models.network import Network
+from facenis.models.ncnn_network import bundled_network
 from facenis.stages.protocols import Alignment
 from facenis.stages.tone import tone_map
 
@@ -33,11 +32,7 @@ class LandmarkAligner:
 
     @property
     def fingerprint(self) -> str:
-        return bundled.digest_of(bundled.LANDMARKS)
-
-    @cached_property
-    def _network(self) -> Network:
-        return Network(bundled.LANDMARKS.read_bytes)
+        return bundled_network(bundled.LANDMARKS).fingerprint
 
     def align(self, grey: Floats, box: Box) -> Alignment | None:
         rough = self.refine(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))
@@ -49,7 +44,7 @@ class LandmarkAligner:
         """One look about these landmarks, averaged with a look at the mirror image."""
         chip_to_image = similarity(CHIP_LANDMARKS, guess)
         chip = tone_map(resample(grey, chip_to_image, (CHIP_SIDE, CHIP_SIDE)))
-        output = self._network(np.stack([chip, chip[:, ::-1]])[:, None])
+        output = bundled_network(bundled.LANDMARKS)(np.stack([chip, chip[:, ::-1]])[:, None])
         plain, mirrored = CHIP_LANDMARKS + OFFSET_UNIT * output[:, :10].reshape(2, 5, 2)
         unmirrored = mirrored[MIRRORED_LANDMARKS] * [-1, 1] + [CHIP_SIDE - 1, 0]
         confidence, visible = 0.5 + 0.5 * np.tanh(output[:, 10:].mean(axis=0) / 2)

@@ -13,7 +13,7 @@ from facenis.core.boxes import Box, non_max_suppression
 from facenis.core.errors import PipelineError
 from facenis.faces.geometry import resized
 from facenis.io.photos import MODEST_PIXELS, grey_levels
-from facenis.models.network import Network
+from facenis.models.ncnn_network import bundled_network
 from facenis.stages.protocols import Proposal
 from facenis.stages.tone import tone_map
 
@@ -58,11 +58,7 @@ class CnnDetector:
 
     @property
     def fingerprint(self) -> str:
-        return bundled.digest_of(bundled.DETECTOR)
-
-    @cached_property
-    def _network(self) -> Network:
-        return Network(bundled.DETECTOR.read_bytes)
+        return bundled_network(bundled.DETECTOR).fingerprint
 
     def detect(self, grey: Floats) -> list[Box]:
         return self.detect_from(grey, self.smallest_face or default_smallest_face(grey.shape))
@@ -76,7 +72,7 @@ class CnnDetector:
     def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest_face)
         mosaic, places = _pack([tone_map(level) for level in levels])
-        logits, right, down, log_side = self._network(mosaic[None, None])[0]
+        logits, right, down, log_side = bundled_network(bundled.DETECTOR)(mosaic[None, None])[0]
 
         rows, columns = np.nonzero(logits > math.log(self.threshold / (1 - self.threshold)))
         boxes = []

@@ -9,6 +9,7 @@ from facenis.core import bundled
 from facenis.core.arrays import Floats
 from facenis.faces.face import Face
 from facenis.models import install
+from facenis.models.ncnn_network import NcnnNetwork
 from facenis.models.network import Network
 from facenis.nis.normalization import unit_length
 from facenis.stages.tone import lift_shadows
@@ -34,9 +35,8 @@ class SfaceEmbedder:
         _ = self.network  # missing weights should fail when the pipeline is built
 
     @cached_property
-    def network(self) -> Network:
-        graph = install.SFACE.read_graph()
-        return Network(lambda: graph, input_name="data")
+    def network(self) -> NcnnNetwork:
+        return NcnnNetwork(install.SFACE.read_translation(), bfloat16=True)
 
     @property
     def fingerprint(self) -> str:

@@ -25,6 +25,7 @@ from facenis.faces.geometry import (
 )
 from facenis.io.photos import grey_levels, levels
 from facenis.models import install
+from facenis.models.ncnn_network import NcnnNetwork
 from facenis.models.network import ModelFile, Network
 from facenis.stages.detect import CnnDetector, check_options, default_smallest_face, least_face
 from facenis.stages.protocols import Proposal
@@ -77,9 +78,10 @@ class YunetDetector:
         return install.YUNET.sha256 + self._in_the_dark.fingerprint
 
     @cached_property
-    def _network(self) -> Network:
-        graph = self.model.content if self.model else install.YUNET.read_graph()
-        return Network(lambda: graph)
+    def _network(self) -> Network | NcnnNetwork:
+        if model := self.model:
+            return Network(lambda: model.content)
+        return NcnnNetwork(install.YUNET.read_translation())
 
     @cached_property
     def _in_the_dark(self) -> CnnDetector:
