@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from facenis.core.arrays import Floats
-from facenis.models.ncnn_network import Translation
+from facenis.models.ncnn_network import translated
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos
 from training.scenes import Studio
@@ -88,4 +88,4 @@ def export(
         dynamic_axes={"image": free_axes},
         dynamo=False,
     )
-    path.write_bytes(Translation.of(graph.getvalue()).to_bytes())
+    path.write_bytes(translated(graph.getvalue()))

@@ -63,6 +63,9 @@ class Box:
         shared = self.intersection(other).area
         return shared / max(self.area + other.area - shared, 1)
 
+    def moved(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
     def scaled(self, factor: float) -> "Box":
         """This box in an image that is `factor` times as large."""
         return Box(*(round(v * factor) for v in (self.left, self.top, self.right, self.bottom)))

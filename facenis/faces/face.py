@@ -23,6 +23,7 @@ from facenis.faces.geometry import (
     resample,
     resizing,
     scale_of,
+    scaled,
     similarity,
 )
 from facenis.io.photos import grey_levels, levels
@@ -102,10 +103,8 @@ class Face:
         """The face in a smaller crop; itself, if `scale` is 1 or more."""
         if scale >= 1:
             return self
-        before = self.crop.shape[1], self.crop.shape[0]
-        after = max(round(before[0] * scale), 1), max(round(before[1] * scale), 1)
-        crop = cv2.resize(self.crop, after, interpolation=cv2.INTER_AREA)
-        return self._moved(crop, resizing(before, after))
+        crop = scaled(self.crop, scale)
+        return self._moved(crop, resizing(self.crop.shape[1::-1], crop.shape[1::-1]))
 
     def _moved(self, crop: Array, to_crop: Floats) -> "Face":
         keypoints = None if self.keypoints is None else apply(to_crop, self.keypoints)
@@ -170,6 +169,7 @@ def level_range(skin: Floats) -> tuple[float, float]:
     The darkest quarter is that of the upper or the lower half, whichever is lighter, so that
     sunglasses or a black mask do not pass for a shadow.
     """
-    halves = [np.sort(half, axis=None) for half in np.array_split(skin, 2)]
+    middle = (len(skin) + 1) // 2
+    halves = [np.sort(half, axis=None) for half in (skin[:middle], skin[middle:])]
     ordered = np.sort(skin, axis=None)
     return float(max(half[len(half) // 4] for half in halves)), float(ordered[-len(ordered) // 50])

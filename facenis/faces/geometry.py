@@ -36,14 +36,23 @@ ARCFACE_LANDMARKS = np.array([[31.2, 52.6], [45.1, 53.1], [66.6, 53.1], [80.5, 5
 _BOX_CENTRE = np.array([82.5, 100.0])
 _BOX_SIDE = 230.0
 
+_MOST_SHRINKING = 3  # at two samples a pixel; beyond it, they would skip some of the image
+
 
 def similarity(source: Floats, target: Floats) -> Floats:
     """The rotation, scale and shift that take `source` points nearest to `target` points."""
     # As complex numbers a similarity is t = a·s + b, so least squares is one division.
-    s, t = source @ [1, 1j], target @ [1, 1j]
-    a = np.vdot(s - s.mean(), t - t.mean()) / np.vdot(s - s.mean(), s - s.mean())
-    b = t.mean() - a * s.mean()
+    s, t = _complex(source), _complex(target)
+    s_mean, t_mean = sum(s) / len(s), sum(t) / len(t)
+    agreement = sum((p - s_mean).conjugate() * q for p, q in zip(s, t, strict=True))
+    a = agreement / (sum(abs(p - s_mean) ** 2 for p in s) + 1e-30)
+    b = t_mean - a * s_mean
     return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
+
+
+def _complex(points: Floats) -> list[complex]:
+    """For a handful of points, plain Python is several times as fast as NumPy."""
+    return [complex(x, y) for x, y in points.tolist()]
 
 
 def apply(transform: Floats, points: Floats) -> Floats:
@@ -52,7 +61,9 @@ def apply(transform: Floats, points: Floats) -> Floats:
 
 def compose(outer: Floats, inner: Floats) -> Floats:
     """The transform that applies `inner` first."""
-    return outer @ np.vstack([inner, [0, 0, 1]])
+    composed = outer[:, :2] @ inner
+    composed[:, 2] += outer[:, 2]
+    return composed
 
 
 def invert(transform: Floats) -> Floats:
@@ -81,12 +92,12 @@ def typical_landmarks(x: float, y: float, side: float) -> Floats:
     return (FRAME_LANDMARKS - _BOX_CENTRE) * (side / _BOX_SIDE) + [x, y]
 
 
-def resized(image: Array, size: tuple[int, int]) -> Array:
-    """To a (width, height), by averaging. OpenCV is far quicker at exact halves."""
-    height, width = image.shape[:2]
-    if width >= 3 * size[0] and height >= 3 * size[1] and width % 2 == height % 2 == 0:
-        return resized(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA), size)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+def scaled(image: Array, scale: float) -> Array:
+    """The image at this scale. Halving is far quicker than other averaging, so it goes first."""
+    height, width = (max(round(length * scale), 1) for length in image.shape[:2])
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height))
 
 
 def resample(
@@ -98,7 +109,11 @@ def resample(
 ) -> Array:
     """Cut a chip of (width, height) from an image, whose edge pixels continue outwards."""
     # Bilinear sampling aliases when it shrinks, so sample finely and then average.
-    fineness = min(math.ceil(scale_of(chip_to_image) - 0.01), 8) or 1
+    scale = scale_of(chip_to_image)
+    if scale > _MOST_SHRINKING and min(image.shape[:2]) > 1:
+        half, image_to_half = _halved_around(image, chip_to_image, size)
+        return resample(half, compose(image_to_half, chip_to_image), size)
+    fineness = 2 if scale > 1.01 else 1
     fine = (size[0] * fineness, size[1] * fineness)
     chip = cv2.warpAffine(
         image,
@@ -110,14 +125,29 @@ def resample(
     return cv2.resize(chip, size, interpolation=cv2.INTER_AREA)
 
 
+def _halved_around(
+    image: Array, chip_to_image: Floats, size: tuple[int, int]
+) -> tuple[Array, Floats]:
+    """The part of the image that a chip covers, at half its size, and the transform to that."""
+    width, height = size
+    corners = apply(chip_to_image, np.array([[-1, -1], [width, -1], [-1, height], [width, height]]))
+    spans = []
+    for places, length in zip(corners.T.tolist(), image.shape[1::-1], strict=True):
+        start = min(max(int(min(places)), 0), length - 2)
+        spans.append((start, max(int(min(max(places) + 2, length) - start) // 2, 1)))
+    (left, across), (top, down) = spans
+    half = cv2.resize(image[top : top + 2 * down, left : left + 2 * across], (across, down))
+    return half, np.array([[0.5, 0, -0.25 - left / 2], [0, 0.5, -0.25 - top / 2]])
+
+
 def yaw_of(keypoints: Floats) -> float:
     """How far the nose's tip lies to one side of the line from the eyes to the mouth.
 
     It is in units of that line's length: about 0 from the front, and 0.5 in profile.
     """
-    points = keypoints @ [1, 1j]
-    eyes, mouth = points[:2].mean(), points[3:].mean()
-    return float(abs(((points[2] - eyes) / (mouth - eyes + 1e-9)).imag))
+    left_eye, right_eye, nose, *corners = _complex(keypoints)
+    eyes, mouth = (left_eye + right_eye) / 2, sum(corners) / 2
+    return abs(((nose - eyes) / (mouth - eyes + 1e-9)).imag)
 
 
 def arcface_placement(keypoints: Floats) -> Floats:

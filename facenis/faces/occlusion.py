@@ -20,7 +20,6 @@ MARGIN = 2
 """Columns added on each side, so that the network can halve the face's width three times."""
 
 
-
 @dataclass(frozen=True, eq=False)
 class Occlusion:
     """For each pixel, the probability that it is covered or blown, and that of a cast shadow."""
@@ -42,6 +41,8 @@ class Occlusion:
 
     def inpainted(self, face: Floats) -> Floats:
         """The aligned face, at any size, with its cover smoothed over, so that it casts no halo."""
+        if not self.covered.any():
+            return face
         return inpainted(face, _at_size(widened(self.covered, 1), face))
 
     def blanked(self, corrected: Floats) -> Floats:
@@ -60,8 +61,10 @@ def find_occlusion(face: Floats) -> Occlusion:
 def network_input(face: Floats) -> Floats:
     """Two channels that do not depend on the exposure: fine texture, and relative brightness."""
     log = np.log(face + np.float32(1))
-    channels = np.stack([local_nis(face), log - log.mean()])
-    return np.pad(channels, ((0, 0), (0, 0), (MARGIN, MARGIN)), mode="edge")
+    channels = local_nis(face), log - log.mean()
+    return np.array(
+        [cv2.copyMakeBorder(c, 0, 0, MARGIN, MARGIN, cv2.BORDER_REPLICATE) for c in channels]
+    )
 
 
 def widened(mask: Mask, pixels: int = 1) -> Mask:

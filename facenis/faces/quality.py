@@ -136,7 +136,8 @@ def _sharpness_and_noise(face: Face, aligned: Floats) -> tuple[float, float]:
         face.grey[height // 3 : height - height // 3, width // 3 : width - width // 3] + floor
     )
     kernel = np.array([1, -2, 1], np.float32)
-    grain = float(np.median(np.abs(cv2.sepFilter2D(middle, -1, kernel, kernel)))) / 4
+    jumps = np.sort(np.abs(cv2.sepFilter2D(middle, -1, kernel, kernel)), axis=None)
+    grain = float(jumps[len(jumps) // 2]) / 4
     shrinking = max(face.eye_span / 67, 1)  # to the aligned size, which averages noise away
     return detail / contrast, grain / shrinking / contrast
 

@@ -15,7 +15,7 @@ from facenis.core.errors import InputError, ModelError
 from facenis.io.output import write_atomically
 
 if TYPE_CHECKING:
-    from facenis.models.ncnn_network import Translation
+    from facenis.models.ncnn_network import NcnnNetwork
 
 _LARGEST_FILE = 30_000_000
 _DIGEST_LENGTH = 32
@@ -41,15 +41,18 @@ class PublishedModel:
     def download_name(self) -> str:
         return self.file_name + ".bz2" * self.is_dlib
 
+    def check_installed(self) -> None:
+        if not self.path.is_file():
+            raise ModelError(
+                f"the model {self.path} is not installed: run `{self.install_command}`"
+            )
+
     def read_graph(self) -> bytes:
+        self.check_installed()
         try:
             content = self.path.read_bytes()
         except OSError as error:
-            missing = isinstance(error, FileNotFoundError)
-            state = "is not installed" if missing else f"cannot be read ({error.strerror})"
-            raise ModelError(
-                f"the model {self.path} {state}: run `{self.install_command}`"
-            ) from None
+            raise ModelError(f"cannot read the model {self.path}: {error.strerror}") from None
         digest, graph = content[:_DIGEST_LENGTH], content[_DIGEST_LENGTH:]
         if hashlib.sha256(graph).digest() != digest:
             raise ModelError(
@@ -57,18 +60,20 @@ class PublishedModel:
             )
         return graph
 
-    def read_translation(self) -> "Translation":
-        """The graph in ncnn's form. That is kept beside it, and remade if it is not sound."""
-        from facenis.models.ncnn_network import Translation
+    def network(self, *, bfloat16: bool = False) -> "NcnnNetwork":
+        """From the graph's translation, which is kept beside it and remade if it is not sound."""
+        from facenis.models.ncnn_network import NcnnNetwork, translated
 
         kept = self.path.with_suffix(".ncnn")
-        with suppress(OSError, ModelError):
-            if self.path.is_file() and (found := Translation.read(kept)).source == self.sha256:
-                return found
-        translation = Translation.of(self.read_graph())
+        with suppress(ModelError):
+            if (network := NcnnNetwork(kept, bfloat16=bfloat16)).fingerprint == self.sha256:
+                return network
+        content = translated(self.read_graph())
         with suppress(InputError):  # a read-only folder costs only time
-            write_atomically(kept, translation.to_bytes(), private=False)
-        return translation
+            write_atomically(kept, content, private=False)
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, kept.name).write_bytes(content)
+            return NcnnNetwork(Path(folder, kept.name), bfloat16=bfloat16)
 
 
 SFACE = PublishedModel(
@@ -144,7 +149,7 @@ def install_models(
             graph = to_onnx(graph)
         write_atomically(model.path, hashlib.sha256(graph).digest() + graph, private=False)
         if not model.is_dlib:
-            model.read_translation()
+            model.network()  # translates it now, and not at the first search
     return models_folder()
 
 

@@ -1,9 +1,14 @@
-"""Runs the built-in networks through ncnn, which is about twice as fast at them as OpenCV."""
+"""Runs the built-in networks through ncnn, which is about twice as fast at them as OpenCV.
+
+A network's file holds its weights, then JSON with its layers and its source's digest, and then
+two 64-bit integers: the length of that JSON, and the sum of all the words before. A sum finds
+damage in a tenth of the time that a digest would take at every start.
+"""
 
 import hashlib
-import threading
+import json
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -13,70 +18,50 @@ import numpy as np
 from facenis.core.arrays import Floats
 from facenis.core.errors import ModelError
 
-_DIGEST_LENGTH = 32
+_WORD = np.dtype("<u8")
 _OUT_OF_MEMORY = -100
 
 
-@dataclass(frozen=True)
-class Translation:
-    """A graph in ncnn's form. As a file: a SHA-256, `source`, `layers`, a blank line, `weights`."""
+def translated(graph: bytes) -> bytes:
+    """The file for an ONNX graph."""
+    from facenis.models.onnx_to_ncnn import to_ncnn  # onnx is slow to load
 
-    source: str
-    """The SHA-256 of the ONNX graph that it was made from."""
-    layers: str = field(repr=False)
-    weights: bytes = field(repr=False)
-
-    @classmethod
-    def of(cls, graph: bytes) -> "Translation":
-        from facenis.models.onnx_to_ncnn import to_ncnn  # onnx is slow to load
-
-        return cls(hashlib.sha256(graph).hexdigest(), *to_ncnn(graph))
-
-    @classmethod
-    def read(cls, path: Path) -> "Translation":
-        """Raises `OSError`, or `ModelError` if the file is damaged."""
-        with path.open("rb") as file:
-            digest, source = file.read(_DIGEST_LENGTH), file.readline().strip()
-            layers = b"".join(iter(lambda: file.readline().lstrip(), b""))
-            read = cls(source.decode("latin-1"), layers.decode("latin-1"), file.read())
-        if read._digest() != digest:
-            raise ModelError(f"the model {path} is damaged")
-        return read
-
-    def to_bytes(self) -> bytes:
-        return self._digest() + self._head() + self.weights
-
-    def _head(self) -> bytes:
-        return f"{self.source}\n{self.layers}\n".encode("latin-1")
-
-    def _digest(self) -> bytes:
-        digest = hashlib.sha256(self._head())
-        digest.update(self.weights)
-        return digest.digest()
+    layers, weights = to_ncnn(graph)
+    notes = json.dumps({"source": hashlib.sha256(graph).hexdigest(), "layers": layers}).encode()
+    notes += b" " * (-(len(weights) + len(notes)) % _WORD.itemsize)
+    body = weights + notes + np.array(len(notes), _WORD).tobytes()
+    return body + np.array(np.frombuffer(body, _WORD).sum(), _WORD).tobytes()
 
 
 class NcnnNetwork:
-    """Called as a `Network` is. All threads share one copy, which is loaded at the first call."""
+    """Called as a `Network` is, but all threads share one copy. Raises `ModelError` for its file.
 
-    def __init__(self, translation: Translation, *, bfloat16: bool = False) -> None:
-        """`bfloat16` speeds up a large network, and leaves its answer good to two digits."""
-        self.fingerprint = translation.source
-        # ncnn reads the weights in place, so they must outlive the network.
-        self._translation, self._bfloat16 = translation, bfloat16
-        self._net: ncnn.Net | None = None
-        self._lock = threading.Lock()
+    `bfloat16` speeds up a large network, and leaves its answers good to two digits.
+    """
+
+    def __init__(self, path: Path, *, bfloat16: bool = False) -> None:
+        notes = _notes(path)
+        self.fingerprint = notes["source"]
+        self._net = ncnn.Net()
+        options = self._net.opt
+        options.num_threads = 1  # work is spread over photos instead
+        # Arm's 16-bit arithmetic would give other answers than other processors do.
+        options.use_fp16_arithmetic = options.use_fp16_storage = options.use_fp16_packed = False
+        options.use_bf16_storage = bfloat16
+        self._net.load_param_mem(notes["layers"])
+        if self._net.load_model(str(path) if os.name == "nt" else os.fsencode(path)):
+            raise ModelError(f"cannot load the model {path}")
 
     def __call__(self, batch: Floats) -> Floats:
-        return self.outputs(batch, self._loaded().output_names())[0]
+        return self.outputs(batch, self._net.output_names())[0]
 
     def outputs(self, batch: Floats, names: Sequence[str]) -> list[Floats]:
         answers = [self._run(np.ascontiguousarray(image, np.float32), names) for image in batch]
         return [np.array(output) for output in zip(*answers, strict=True)]
 
     def _run(self, image: Floats, names: Sequence[str]) -> list[Floats]:
-        net, outputs = self._loaded(), []
-        extractor = net.create_extractor()
-        extractor.input(net.input_names()[0], ncnn.Mat(image).clone())  # layers work in place
+        extractor, outputs = self._net.create_extractor(), []
+        extractor.input(0, ncnn.Mat(image).clone())  # a copy, since layers work in place
         for name in names:
             status, output = extractor.extract(name)
             if status:
@@ -85,21 +70,17 @@ class NcnnNetwork:
             outputs.append(np.array(output))
         return outputs
 
-    def _loaded(self) -> ncnn.Net:
-        with self._lock:
-            if self._net is None:
-                net = ncnn.Net()
-                net.opt.num_threads = 1  # work is spread over photos instead
-                # Arm's 16-bit arithmetic would give other answers than other processors do.
-                net.opt.use_fp16_arithmetic = net.opt.use_fp16_storage = False
-                net.opt.use_fp16_packed = False
-                net.opt.use_bf16_storage = self._bfloat16
-                net.load_param_mem(self._translation.layers)
-                net.load_model_mem(self._translation.weights)
-                self._net = net
-            return self._net
-
 
 @cache
 def bundled_network(path: Path) -> NcnnNetwork:
-    return NcnnNetwork(Translation.read(path))
+    return NcnnNetwork(path)
+
+
+def _notes(path: Path) -> dict[str, str]:
+    try:
+        words = np.memmap(path, _WORD, "r")
+        if words[:-1].sum() != words[-1]:
+            raise ValueError("it is damaged")
+        return json.loads(words[:-2].view(np.uint8)[-int(words[-2]) :].tobytes())
+    except (OSError, ValueError, IndexError) as error:
+        raise ModelError(f"cannot read the model {path}: {error}") from None

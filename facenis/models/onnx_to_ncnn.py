@@ -16,8 +16,7 @@ from onnx import numpy_helper
 from facenis.core.arrays import Array
 
 _MAGIC = 7767517
-_TAGS = {"<f4": bytes(4), "<f2": bytes.fromhex("476b3001")}
-_LARGE_KERNEL = 1_000_000  # weights, from which 16 bits each save time at every start
+_FLOAT32_TAG = bytes(4)
 _NEAREST, _CHANNELS_LAST = 1, 3
 _ARITHMETIC = {"Add": 0, "Sub": 1, "Mul": 2}
 _ACTIVATION = 9
@@ -113,7 +112,9 @@ def _layer(operator: str, given: list[Array], options: dict[str, Any]) -> _Layer
             scalar = {1: 1, 2: f"{given[0].item():e}"} if given else {}
             return _Layer("BinaryOp", {0: _ARITHMETIC[operator]} | scalar)
         case "MaxPool":
-            return _Layer("Pooling", {1: options["kernel_shape"][0], 2: options["strides"][0], 5: 1})
+            return _Layer(
+                "Pooling", {1: options["kernel_shape"][0], 2: options["strides"][0], 5: 1}
+            )
         case "Resize" if options["mode"] == b"nearest":
             return _Layer("Interp", {0: _NEAREST, 1: f"{given[-1][2]:e}", 2: f"{given[-1][3]:e}"})
         case "Transpose" if options["perm"] == [0, 2, 3, 1]:
@@ -154,8 +155,5 @@ def _text(layers: list[_Layer]) -> str:
 
 
 def _weights(layer: _Layer) -> bytes:
-    vectors = b"".join(vector.astype("<f4").tobytes() for vector in layer.vectors)
-    if layer.kernel is None:
-        return vectors
-    kind = "<f2" if layer.kernel.size > _LARGE_KERNEL else "<f4"
-    return _TAGS[kind] + layer.kernel.astype(kind).tobytes() + vectors
+    kernel = [] if layer.kernel is None else [_FLOAT32_TAG, layer.kernel.astype("<f4").tobytes()]
+    return b"".join([*kernel, *(vector.astype("<f4").tobytes() for vector in layer.vectors)])

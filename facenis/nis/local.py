@@ -34,12 +34,12 @@ def local_nis(
 def blur(images: Floats, sigma: float) -> Floats:
     """A Gaussian blur of (..., height, width) images, as two matrix products for a whole batch."""
     height, width = images.shape[-2:]
-    down, across = (gaussian_weights(n, sigma, images.dtype.name) for n in (height, width))
+    down, across = (gaussian_weights(n, sigma, images.dtype.char) for n in (height, width))
     return np.asarray(down @ images @ across.T)
 
 
 @lru_cache(maxsize=32)
-def gaussian_weights(count: int, sigma: float, dtype: str = "float32") -> Floats:
+def gaussian_weights(count: int, sigma: float, dtype: str = "f") -> Floats:
     """Row i holds the weights, summing to 1, of each of `count` places in the blur about i."""
     distances = np.subtract.outer(np.arange(count), np.arange(count)) / sigma
     # Cut off, since the far tail is subnormal in float32, which is very slow.

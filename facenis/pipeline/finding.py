@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from facenis.faces.geometry import (
     apply,
     face_square,
     landmarks_from,
-    resized,
+    scaled,
     similarity,
     yaw_of,
 )
@@ -42,7 +43,7 @@ class _Located:
     alignment: Alignment | None
     """None where the landmarks are only inferred from the detector's keypoints."""
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box.around(*face_square(self.landmarks))
 
@@ -163,9 +164,7 @@ class FaceFinder:
 
     def _turns_to_upright(self, pixels: Array) -> int:
         """Quarter turns, anticlockwise, that show a frontal face most surely; 0 if none does."""
-        scale = min(_THUMBNAIL_SIDE / max(pixels.shape[:2]), 1)
-        height, width = (max(round(length * scale), 1) for length in pixels.shape[:2])
-        small = resized(pixels, (width, height))
+        small = scaled(pixels, min(_THUMBNAIL_SIDE / max(pixels.shape[:2]), 1))
         can_be_told = isinstance(
             self.detector, protocols.KeypointDetector | protocols.AdjustableDetector
         )

@@ -99,15 +99,16 @@ class Plugin:
 
 
 def installed_plugins() -> list[Plugin]:
-    return [
-        Plugin(kind, entry_point)
-        for kind in KINDS
-        for entry_point in sorted(_entry_points().select(group=f"facenis.{kind}"), key=str)
-    ]
+    return [plugin for kind in KINDS for plugin in _of_kind(kind)]
+
+
+def _of_kind(kind: str) -> list[Plugin]:
+    found = _entry_points().select(group=f"facenis.{kind}")
+    return [Plugin(kind, entry_point) for entry_point in sorted(found, key=str)]
 
 
 def find_plugin(kind: str, name: object) -> Plugin:
-    of_kind = [plugin for plugin in installed_plugins() if plugin.kind == kind]
+    of_kind = _of_kind(kind)
     named = [plugin for plugin in of_kind if plugin.name == name]
     # Installing a package must not change what an existing pipeline does.
     named = [plugin for plugin in named if plugin.origin == "facenis"] or named

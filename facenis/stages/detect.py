@@ -11,7 +11,7 @@ from facenis.core import bundled
 from facenis.core.arrays import Array, Floats
 from facenis.core.boxes import Box, non_max_suppression
 from facenis.core.errors import PipelineError
-from facenis.faces.geometry import resized
+from facenis.faces.geometry import scaled
 from facenis.io.photos import MODEST_PIXELS, grey_levels
 from facenis.models.ncnn_network import bundled_network
 from facenis.stages.protocols import Proposal
@@ -110,7 +110,7 @@ class HogDetector:
 
             self._local.detector = dlib.get_frontal_face_detector()
         scale = _HOG_SIDE / smallest_face
-        toned = (127.5 + 127.5 * tone_map(_shrunk(grey, scale), sigma=8)).astype(np.uint8)
+        toned = (127.5 + 127.5 * tone_map(scaled(grey, scale), sigma=8)).astype(np.uint8)
         margin = min(toned.shape) // 4  # so that a face that fills the photo fits the window
         padded = np.pad(toned, margin, constant_values=127)
         found = self._local.detector.run(padded, 0, self.threshold)[0]
@@ -118,16 +118,11 @@ class HogDetector:
         return [Box.around(x / scale, y / scale, side / scale) for x, y, side in squares]
 
 
-def _shrunk(grey: Floats, scale: float) -> Floats:
-    size = max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1)
-    return resized(grey, size)
-
-
 def _pyramid(grey: Floats, scale: float) -> list[Floats]:
     """Octaves, down to where a face that overflows the photo is small enough to be found."""
-    levels = [_shrunk(grey, scale)]
+    levels = [scaled(grey, scale)]
     while min(levels[-1].shape) > 0.8 * FACE_SIDE:
-        levels.append(_shrunk(levels[-1], 0.5))
+        levels.append(scaled(levels[-1], 0.5))
     return levels
 
 

@@ -32,11 +32,11 @@ class SfaceEmbedder:
     """SFace (Zhong et al. 2021); needs `facenis models install`."""
 
     def __post_init__(self) -> None:
-        _ = self.network  # missing weights should fail when the pipeline is built
+        install.SFACE.check_installed()
 
     @cached_property
     def network(self) -> NcnnNetwork:
-        return NcnnNetwork(install.SFACE.read_translation(), bfloat16=True)
+        return install.SFACE.network(bfloat16=True)
 
     @property
     def fingerprint(self) -> str:

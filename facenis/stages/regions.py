@@ -3,8 +3,9 @@
 import math
 from functools import lru_cache
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from facenis.core.arrays import Array, Floats, Mask
 from facenis.nis.local import gaussian_weights
@@ -57,6 +58,16 @@ class RegionGrid:
         image[: len(tiles), : tiles.shape[1]] = tiles
         return image
 
+    def at_each_shift(self, padded: Floats, side: int) -> Floats:
+        """A view of the square of this side at each region's corner, at each shift."""
+        row, pixel = padded.strides
+        shifts = 2 * self.reach + 1
+        return as_strided(
+            padded,
+            (self.rows, self.columns, shifts, shifts, side, side),
+            (self.side * row, self.side * pixel, row, pixel, row, pixel),
+        )
+
     def grain(self, images: Floats) -> Floats:
         """Each region's autocorrelation at short lags, pooled over (count, pixels) images."""
         lag, side, count = _LONGEST_LAG, self.side, images.size // math.prod(self.shape)
@@ -93,12 +104,16 @@ class ShiftedRegions:
         self.grid = grid
         self.grain = grid.grain(image)
         side, reach = grid.side, grid.reach
-        padded = np.pad(image.astype(np.float32), reach, mode="reflect")
-        surroundings = sliding_window_view(padded, (side + 2 * reach,) * 2)[::side, ::side]
-        windows = sliding_window_view(surroundings, (side, side), axis=(2, 3))
-        self._regions = windows.reshape(grid.count, -1, side**2)
-        sums = self._regions @ np.ones(side**2, np.float32)
-        energies = (np.vecdot(self._regions, self._regions) - sums**2 / side**2).clip(0)
+        padded = cv2.copyMakeBorder(image.astype(np.float32), *[reach] * 4, cv2.BORDER_REFLECT_101)
+        self._regions = grid.at_each_shift(padded, side).reshape(grid.count, -1, side**2)
+        # A box filter gives every window's sum in one pass over the image.
+        sums, squares = (
+            grid.at_each_shift(
+                cv2.boxFilter(values, -1, (side, side), None, (0, 0), False), 1
+            ).reshape(grid.count, -1)
+            for values in (padded, padded**2)
+        )
+        energies = (squares - sums**2 / side**2).clip(0)
         # The floor keeps a blank region's rounding noise from being scaled up into texture.
         floor = 0.02 * energies.mean() + 1e-8 * np.mean(sums**2) / side**2 + 1e-30
         self._inverse_lengths = 1 / np.sqrt(energies + floor)

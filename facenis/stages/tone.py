@@ -13,6 +13,7 @@ _FLAT_CONTRAST = 0.02  # below this, detail is taken for noise and is not amplif
 _EVEN_RANGE = 0.35  # an evenly lit face's darkest quarter, over its brightest skin
 _LIT_SKIN = 150  # grey levels
 _BLACK = 0.1  # grey levels; under one, since averaging recovers fractions of a level
+_THIRDS = np.full(3, 1 / 3, np.float32)
 
 
 def tone_map(grey: Floats, *, sigma: float = 2.0) -> Floats:
@@ -28,7 +29,7 @@ def tone_map(grey: Floats, *, sigma: float = 2.0) -> Floats:
 
 def lift_shadows(chip: Floats, skin: tuple[slice, slice]) -> Floats:
     """Brighten an RGB chip until its `skin` has the range of an evenly lit face."""
-    dark, bright = (level + _BLACK for level in level_range(chip[skin].mean(axis=2)))
+    dark, bright = (level + _BLACK for level in level_range(chip[skin] @ _THIRDS))
     gamma = min(1, math.log(_EVEN_RANGE) / math.log(min(dark / bright, 0.99)))
     lifted = (chip / np.float32(bright)) ** np.float32(gamma) * np.float32(max(bright, _LIT_SKIN))
     return np.asarray(lifted.clip(0, 255))

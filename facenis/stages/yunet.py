@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +20,7 @@ from facenis.faces.geometry import (
     resample,
     resizing,
     scale_of,
+    scaled,
     similarity,
     yaw_of,
 )
@@ -71,7 +72,8 @@ class YunetDetector:
         check_options(self.smallest_face, self.threshold)
         if self.longest_side is not None and self.longest_side < _STRIDES[-1]:
             raise ValueError(f"longest_side must be {_STRIDES[-1]} or more")
-        _ = self._network  # missing weights should fail when the pipeline is built
+        if not self.model:
+            install.YUNET.check_installed()
 
     @property
     def fingerprint(self) -> str:
@@ -81,7 +83,7 @@ class YunetDetector:
     def _network(self) -> Network | NcnnNetwork:
         if model := self.model:
             return Network(lambda: model.content)
-        return NcnnNetwork(install.YUNET.read_translation())
+        return install.YUNET.network()
 
     @cached_property
     def _in_the_dark(self) -> CnnDetector:
@@ -94,14 +96,17 @@ class YunetDetector:
         asked, side = smallest_face or self.smallest_face, max(pixels.shape[:2])
         smallest = asked or least_face(pixels.shape)
         longest = max(side * _SMALLEST_SEEN / smallest, min(side, _LARGEST_SEEN))
-        small = _scaled(pixels, min(longest, self.longest_side or longest))
+        small = _fitted(pixels, min(longest, self.longest_side or longest))
         proposals = self._refined(pixels, self._search(small, pixels), smallest)
         sure = [proposal.box for proposal in proposals if proposal.confidence >= _SURE]
         # The other detector takes longer than YuNet, and adds nothing where the light is good.
         in_the_dark = asked or default_smallest_face(pixels.shape)
-        if sure and not _has_dark_patch(small, in_the_dark * max(small.shape[:2]) / side):
+        whole = Box(0, 0, *pixels.shape[1::-1])
+        region = _dark_region(whole, small, in_the_dark) if sure else whole
+        if region is None:
             return proposals
-        dark = self._in_the_dark.detect_from(grey_levels(pixels), in_the_dark)
+        found = self._in_the_dark.detect_from(grey_levels(pixels[region.slices]), in_the_dark)
+        dark = [box.moved(region.left, region.top) for box in found]
         return proposals + [Proposal(box) for box in dark if all(box.iou(s) < 0.4 for s in sure)]
 
     def look_closer(self, pixels: Array) -> list[Proposal]:
@@ -110,13 +115,13 @@ class YunetDetector:
             return []
         side, smallest = max(pixels.shape[:2]), least_face(pixels.shape)
         longest = max(2 * side * _SMALLEST_SEEN / smallest, min(2 * side, 2 * _LARGEST_SEEN))
-        return self._refined(pixels, self._search(_scaled(pixels, longest), pixels), smallest)
+        return self._refined(pixels, self._search(_fitted(pixels, longest), pixels), smallest)
 
-    def _search(self, scaled: Array, pixels: Array) -> list[_Hit]:
-        """The faces in a `scaled` copy of the photo, in the photo's own pixels."""
-        is_large = max(scaled.shape[:2]) > 1.5 * _LARGEST_SEEN
+    def _search(self, copy: Array, pixels: Array) -> list[_Hit]:
+        """The faces in a scaled `copy` of the photo, in the photo's own pixels."""
+        is_large = max(copy.shape[:2]) > 1.5 * _LARGEST_SEEN
         cells = []
-        for image in [scaled, *([_scaled(scaled, _LARGEST_SEEN / 2)] if is_large else [])]:
+        for image in [copy, *([_fitted(copy, _LARGEST_SEEN / 2)] if is_large else [])]:
             scores, widths, points = self._run(levels(image), self.threshold)
             to_photo = resizing(image.shape[1::-1], pixels.shape[1::-1])
             cells.append((scores, widths * scale_of(to_photo), apply(to_photo, points)))
@@ -152,32 +157,42 @@ class YunetDetector:
         batch = np.zeros((1, 3, height, width), np.float32)
         blue_first = _in_colour(image).transpose(2, 0, 1)[::-1]
         batch[0, :, : image.shape[0], : image.shape[1]] = blue_first
-        outputs, found = self._network.outputs(batch, _OUTPUTS), []
-        for level, stride in enumerate(_STRIDES):
-            is_face, is_object, boxes, points = (o[0] for o in outputs[4 * level : 4 * level + 4])
-            scores = np.sqrt(is_face * is_object).ravel()
-            cells = np.flatnonzero(scores >= threshold)
-            corners = np.stack(np.divmod(cells, width // stride)[::-1], axis=1)
-            offsets = np.hstack([boxes[cells, :2], points[cells]]).reshape(-1, 6, 2)
-            widths = stride * np.exp((boxes[cells, 2] + boxes[cells, 3]) / 2)
-            found.append((scores[cells], widths, stride * (corners[:, None] + offsets)))
-        scores, widths, places = map(np.concatenate, zip(*found, strict=True))
-        return scores, widths, places
+        outputs = [output[0] for output in self._network.outputs(batch, _OUTPUTS)]
+        is_face, is_object, boxes, points = (np.concatenate(outputs[n::4]) for n in range(4))
+        scores = np.sqrt(is_face * is_object).ravel()
+        cells = np.flatnonzero(scores >= threshold)
+        grid, boxes = _grid(height, width)[cells], boxes[cells]
+        offsets = np.concatenate([boxes[:, :2], points[cells]], axis=1).reshape(-1, 6, 2)
+        widths = grid[:, 2] * np.exp((boxes[:, 2] + boxes[:, 3]) / 2)
+        return scores[cells], widths, grid[:, None, 2:] * (grid[:, None, :2] + offsets)
 
 
-def _scaled(pixels: Array, longest: float) -> Array:
-    """With its longer side of this length. Halving is far quicker than other averaging."""
-    scale = longest / max(pixels.shape[:2])
-    size = max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)
-    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
-        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
-    return cv2.resize(pixels, size)
+@lru_cache(maxsize=8)
+def _grid(height: int, width: int) -> Array:
+    """The column, row and stride of each cell, in the order of the network's answers."""
+    grids = []
+    for stride in _STRIDES:
+        rows, columns = np.indices((height // stride, width // stride)).reshape(2, -1)
+        grids.append(np.column_stack([columns, rows, np.full_like(rows, stride)]))
+    return np.concatenate(grids)
 
 
-def _has_dark_patch(pixels: Array, face_width: float) -> bool:
-    """Whether the middle of a face of this width would fit anywhere that is dark throughout."""
-    window = np.ones((max(round(0.7 * face_width), 1),) * 2, np.uint8)
-    return bool(cv2.dilate(grey_levels(pixels), window).min() < _DARK)
+def _fitted(pixels: Array, longest: float) -> Array:
+    """With its longer side of this length."""
+    return scaled(pixels, longest / max(pixels.shape[:2]))
+
+
+def _dark_region(whole: Box, copy: Array, face_width: float) -> Box | None:
+    """What takes in every face, this wide or wider, whose middle could be dark throughout."""
+    scale = whole.width / copy.shape[1]
+    window = np.ones((max(round(0.7 * face_width / scale), 1),) * 2, np.uint8)
+    centres = cv2.dilate(grey_levels(copy), window) < _DARK
+    left, top, width, height = (round(n * scale) for n in cv2.boundingRect(centres.view(np.uint8)))
+    if not width:
+        return None
+    margin = round(face_width + min(width, height) / 4)  # the rest of a face, and of its head
+    around = Box(left - margin, top - margin, left + width + margin, top + height + margin)
+    return around.intersection(whole)
 
 
 def _in_colour(image: Floats) -> Floats:
@@ -199,4 +214,4 @@ def _merged(scores: Floats, widths: Floats, points: Floats) -> list[_Hit]:
 def _consensus(guesses: Floats, scores: Floats) -> Floats:
     """An average in which a clearly lower score has next to no say."""
     weights = scores**8
-    return np.asarray(np.tensordot(weights / weights.sum(), guesses, 1))
+    return (weights @ guesses.reshape(len(guesses), -1)).reshape(-1, 2) / weights.sum()
