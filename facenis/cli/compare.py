@@ -1,6 +1,7 @@
 """compare and detect: the commands that need no gallery."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -67,7 +68,7 @@ def detect(
 ) -> None:
     """Find faces, with their landmarks and quality. One line for each."""
     from facenis.io.folders import PhotoFinder
-    from facenis.parallel.threads import ordered_map, reporting
+    from facenis.parallel.threads import delegate, ordered_map, reporting
     from facenis.pipeline.query import Query
     from facenis.recognition import standalone
 
@@ -78,9 +79,7 @@ def detect(
 
     def lines_of(path: str) -> list[tuple[str, str, "Detection | None", str | None]]:
         try:
-            found = standalone.detect(
-                path, face=query.face, smallest_face=smallest_face, pipeline=stages
-            )
+            found = delegate(crew, partial(standalone.examined, query), stages, path)
         except PhotoError as error:
             return [(path, "error", None, str(error))]
         return [(path, "face", one, None) for one in found] or [
@@ -97,8 +96,11 @@ def detect(
         "details": 0,
     }
     printer = Printer(output_format, widths)
-    with progress_bar("Detecting") as progress:
-        for lines in reporting(ordered_map(lines_of, photos, workers), len(photos), progress):
+    with (
+        options.chosen_workers(workers, None, stages, len(photos)) as crew,
+        progress_bar("Detecting") as progress,
+    ):
+        for lines in reporting(ordered_map(lines_of, photos, crew), len(photos), progress):
             for line in lines:
                 _print(printer, *line)
                 statuses[line[1]] += 1

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.faces.detections import FaceChoice
     from facenis.io.roster import Entry
-    from facenis.parallel.threads import Workers
 
 Force = Annotated[
     bool,
@@ -110,10 +109,9 @@ def import_people(
 
     finder = PhotoFinder()
     entries = read_entries(source, finder)
-    with chosen_workers(workers, scheduler) as crew:
-        job = _Job(entries, cropped, face_choice(face), smallest_face, force, crew)
-        outcomes = job.run(gallery, pipeline, dry_run=dry_run)
-        _report(outcomes, entries, finder.other_files, dry_run, output_format)
+    job = _Job(entries, cropped, face_choice(face), smallest_face, force, workers, scheduler)
+    outcomes = job.run(gallery, pipeline, dry_run=dry_run)
+    _report(outcomes, entries, finder.other_files, dry_run, output_format)
 
 
 def announce_creation(people: "Gallery", pipeline: str | None) -> None:
@@ -135,7 +133,8 @@ class _Job:
     face: "FaceChoice"
     smallest_face: int | None
     force: bool
-    workers: "Workers"
+    workers: int | None
+    scheduler: str | None = None
 
     def run(
         self, gallery: str | None, pipeline: str | None, *, dry_run: bool
@@ -153,7 +152,7 @@ class _Job:
             # Rehearsed first, so that no gallery is made unless someone can go into it.
             stages, rehearsed = Pipeline(pipeline), []
             with Gallery(":memory:", create=True, pipeline=stages) as scratch:
-                for outcome in self._enrol(scratch, dry_run=True):
+                for outcome in self._enrol(scratch, dry_run=True, to_the_end=dry_run):
                     if outcome.ok and not dry_run:
                         break
                     rehearsed.append(outcome)
@@ -165,20 +164,24 @@ class _Job:
             announce_creation(people, pipeline)
             yield from self._enrol(people, dry_run=dry_run)
 
-    def _enrol(self, people: "Gallery", *, dry_run: bool) -> Iterator[Enrolment]:
+    def _enrol(
+        self, people: "Gallery", *, dry_run: bool, to_the_end: bool = True
+    ) -> Iterator[Enrolment]:
         from facenis.parallel.threads import reporting
 
-        outcomes = people.enroll_many(
-            self.entries,
-            cropped=self.cropped,
-            face=self.face,
-            smallest_face=self.smallest_face,
-            force=self.force,
-            dry_run=dry_run,
-            workers=self.workers,
-        )
-        with progress_bar("Enrolling") as progress, closing(outcomes):
-            yield from reporting(outcomes, len(self.entries), progress)
+        expected = len(self.entries) if to_the_end else 1
+        with chosen_workers(self.workers, self.scheduler, people.pipeline, expected) as crew:
+            outcomes = people.enroll_many(
+                self.entries,
+                cropped=self.cropped,
+                face=self.face,
+                smallest_face=self.smallest_face,
+                force=self.force,
+                dry_run=dry_run,
+                workers=crew,
+            )
+            with progress_bar("Enrolling") as progress, closing(outcomes):
+                yield from reporting(outcomes, len(self.entries), progress)
 
 
 def _report(

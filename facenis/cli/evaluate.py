@@ -56,9 +56,13 @@ def evaluate(
     if report and scores and report.resolve() == scores.resolve():
         raise InputError("--report and --scores name the same file")
 
+    photos = len(protocol.enrolled + protocol.probes)
     rate, runs = false_match_rate or DEFAULT_FALSE_MATCH_RATE, []
     for pipeline in [Pipeline(name) for name in pipelines or []] or [Pipeline()]:
-        with chosen_workers(workers, scheduler) as crew, progress_bar("Evaluating") as progress:
+        with (
+            chosen_workers(workers, scheduler, pipeline, photos) as crew,
+            progress_bar("Evaluating") as progress,
+        ):
             runs.append(
                 evaluation.evaluate(
                     protocol, pipeline, false_match_rate=rate, workers=crew, progress=progress

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.faces.detections import FaceChoice
     from facenis.parallel import threads
+    from facenis.pipeline.pipeline import Pipeline
+
+_PHOTOS_FOR_A_PROCESS = 12  # fewer do not repay starting it
 
 
 class Format(StrEnum):
@@ -103,16 +106,28 @@ def open_gallery(
 
 
 @contextmanager
-def chosen_workers(count: int | None, scheduler: str | None) -> Iterator["threads.Workers"]:
-    if scheduler is None:
-        yield count
-        return
-    if count is not None:
-        raise InputError("--workers is for this machine's cores: leave it out with --scheduler")
-    from facenis.parallel.cluster import Cluster
+def chosen_workers(
+    count: int | None, scheduler: str | None, pipeline: "Pipeline", photos: int
+) -> Iterator["threads.Workers"]:
+    """For a job of so many `photos`. Enter it before anything starts a thread."""
+    from facenis.parallel.threads import thread_count
 
-    with Cluster(scheduler) as cluster:
-        yield cluster
+    if scheduler is not None:
+        if count is not None:
+            raise InputError("--workers is for this machine's cores: leave it out with --scheduler")
+        from facenis.parallel.cluster import Cluster
+
+        with Cluster(scheduler) as cluster:
+            yield cluster
+        return
+    if 1 < (cores := thread_count(count)) <= photos / _PHOTOS_FOR_A_PROCESS:
+        from facenis.parallel.processes import Processes, can_fork
+
+        if can_fork(pipeline):
+            with closing(Processes(pipeline, cores)) as processes:
+                yield processes
+            return
+    yield count
 
 
 def check_picture(output: Path, *inputs: object) -> None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from facenis.core.errors import PhotoError
+
 MOST_BYTES = 1_700_000_000
 """For one photo, and for all large ones together. It leaves the rest of 2 GB to the program."""
 
@@ -13,11 +15,15 @@ SMALL_BYTES = 150_000_000
 """An ordinary photo takes less, and never waits: the number of threads is bound enough."""
 
 
+class NoRoomError(PhotoError):
+    """A photo needs more than the whole of a budget."""
+
+
 class MemoryBudget:
     """Large photos take turns in order of arrival, as many at a time as fit."""
 
     def __init__(self, capacity: int) -> None:
-        self._free = capacity
+        self._free = self._capacity = capacity
         self._head_of_queue = threading.Lock()
         self._changed = threading.Condition()
 
@@ -27,6 +33,8 @@ class MemoryBudget:
         if size <= SMALL_BYTES:
             yield
             return
+        if size > self._capacity:
+            raise NoRoomError("the photo needs too much memory")
         with self._head_of_queue, self._changed:
             self._changed.wait_for(lambda: self._free >= size)
             self._free -= size

@@ -16,6 +16,7 @@ from facenis.core.errors import InputError
 if TYPE_CHECKING:
     from facenis.io.photos import PhotoSource
     from facenis.parallel.cluster import Cluster
+    from facenis.parallel.processes import Processes
     from facenis.pipeline.pipeline import Pipeline
 
 _AHEAD = 4  # items in hand for each thread, so that none is idle while results are stored
@@ -23,8 +24,8 @@ _AHEAD = 4  # items in hand for each thread, so that none is idle while results 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-Workers: TypeAlias = "int | Cluster | None"
-"""So many threads, a cluster, or None for a thread on each core."""
+Workers: TypeAlias = "int | Cluster | Processes | None"
+"""So many threads, other processes, or None for a thread on each core."""
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told how many steps are done, and of how many."""
@@ -35,8 +36,8 @@ def ordered_map(
 ) -> Generator[Outcome]:
     """Like `map`, on threads, with only a few items in hand at a time.
 
-    Decoding, the networks and the matrix products all release the interpreter's lock. For a
-    cluster, the threads mostly wait on what they have passed to `delegate`.
+    Decoding, the networks and the matrix products all release the interpreter's lock. With other
+    processes, the threads mostly wait on what they have passed to `delegate`.
     """
     count = thread_count(workers)
     with without_inner_threads():
@@ -62,7 +63,7 @@ def delegate(
     pipeline: "Pipeline",
     photo: "PhotoSource",
 ) -> Outcome:
-    """`read(pipeline, photo)`: on the cluster, if there is one, and otherwise here."""
+    """`read(pipeline, photo)`: in another process, if `workers` has any, and otherwise here."""
     if workers is None or isinstance(workers, int):
         return read(pipeline, photo)
     return workers.run(read, pipeline, photo)

@@ -209,6 +209,11 @@ class Pipeline:
     def made_up_face(self) -> Features:
         return self.describe(_noise())
 
+    def warm_up(self) -> None:
+        """Load every model now."""
+        self.find_faces(Photo(np.zeros((32, 32), np.uint8), (32, 32)), thorough=False)
+        self.made_up_face()
+
     def _correct(self, face: Face, aligned: Floats, occlusion: Occlusion) -> Floats:
         """The face with its light taken out, and with what is not face left blank."""
         if self.corrector is None:

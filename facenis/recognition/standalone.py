@@ -88,9 +88,11 @@ def detect(
     PhotoError
         If the photo cannot be read.
     """
-    stages = shared_pipeline(pipeline)
-    found = Query(face=face, smallest_face=smallest_face).detections(stages, photo)
-    return [_detection(one, quality_of(one.face)) for one in found]
+    return examined(Query(face=face, smallest_face=smallest_face), shared_pipeline(pipeline), photo)
+
+
+def examined(query: Query, pipeline: Pipeline, photo: PhotoSource) -> list[Detection]:
+    return [_detection(one, quality_of(one.face)) for one in query.detections(pipeline, photo)]
 
 
 def embed(
