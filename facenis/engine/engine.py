@@ -83,9 +83,10 @@ class Engine:
     def _current(self) -> Snapshot | None:
         """None while any sketch is missing, or is another model's."""
         with self.store.reading() as reader:
-            settings, old = reader.settings(), self._snapshot
-            if old and (old.settings, old.day) == (settings, date.today()):
+            old = self._snapshot
+            if old and (old.settings.stamp, old.day) == (reader.stamp(), date.today()):
                 return old
+            settings = reader.settings()
             if settings.fingerprint != self._pipeline.fingerprint:
                 self._pipeline = stored_pipeline(reader)
                 check_fingerprint(settings, self._pipeline)

@@ -65,10 +65,11 @@ class Face:
         whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
         region = Box.around(x, y, side * _CROP_IN_BOXES).intersection(whole)
         crop = pixels[region.slices].copy()
-        for other in others:
-            crop[other.slices_within(region)] = cv2.mean(crop)[: 3 if crop.ndim == 3 else 1]
-        own = Box.around(x, y, side).intersection(region)
-        crop[own.slices_within(region)] = pixels[own.slices]
+        if near := [other for other in others if other.overlap(region)]:
+            for other in near:
+                crop[other.slices_within(region)] = cv2.mean(crop)[: 3 if crop.ndim == 3 else 1]
+            own = Box.around(x, y, side).intersection(region)
+            crop[own.slices_within(region)] = pixels[own.slices]
         corner = np.array([region.left, region.top])
         placement = similarity(FRAME_LANDMARKS, landmarks - corner)
         face = cls(

@@ -56,12 +56,14 @@ class NcnnNetwork:
         return self.outputs(batch, self._net.output_names())[0]
 
     def outputs(self, batch: Floats, names: Sequence[str]) -> list[Floats]:
-        answers = [self._run(np.ascontiguousarray(image, np.float32), names) for image in batch]
+        answers = [self._run(image, names) for image in batch]
         return [np.array(output) for output in zip(*answers, strict=True)]
 
     def _run(self, image: Floats, names: Sequence[str]) -> list[Floats]:
         extractor, outputs = self._net.create_extractor(), []
-        extractor.input(0, ncnn.Mat(image).clone())  # a copy, since layers work in place
+        own = ncnn.Mat(*image.shape[::-1])  # a copy, since layers work in place
+        np.asarray(own)[:] = image
+        extractor.input(0, own)
         for name in names:
             status, output = extractor.extract(name)
             if status:

@@ -122,7 +122,8 @@ class YunetDetector:
         is_large = max(copy.shape[:2]) > 1.5 * _LARGEST_SEEN
         cells = []
         for image in [copy, *([_fitted(copy, _LARGEST_SEEN / 2)] if is_large else [])]:
-            scores, widths, points = self._run(levels(image), self.threshold)
+            in_range = image if image.dtype == np.uint8 else levels(image)
+            scores, widths, points = self._run(in_range, self.threshold)
             to_photo = resizing(image.shape[1::-1], pixels.shape[1::-1])
             cells.append((scores, widths * scale_of(to_photo), apply(to_photo, points)))
         return _merged(*map(np.concatenate, zip(*cells, strict=True)))
@@ -148,20 +149,19 @@ class YunetDetector:
         keypoints = _consensus(np.array(guesses), np.array(scores))
         return Proposal(Box.around(*face_square(landmarks_from(keypoints))), keypoints, first.score)
 
-    def _run(self, image: Floats, threshold: float) -> tuple[Floats, Floats, Floats]:
+    def _run(self, image: Array, threshold: float) -> tuple[Floats, Floats, Floats]:
         """For each cell of the network's three grids that scores this much, what it found.
 
         That is a score, a width, and six points: the box's centre and then the keypoints.
         """
-        height, width = (math.ceil(n / _STRIDES[-1]) * _STRIDES[-1] for n in image.shape[:2])
-        batch = np.zeros((1, 3, height, width), np.float32)
-        blue_first = _in_colour(image).transpose(2, 0, 1)[::-1]
-        batch[0, :, : image.shape[0], : image.shape[1]] = blue_first
+        below, beside = (-length % _STRIDES[-1] for length in image.shape[:2])
+        padded = cv2.copyMakeBorder(_in_colour(image), 0, below, 0, beside, cv2.BORDER_CONSTANT)
+        batch = np.array(cv2.split(padded)[::-1])[None]  # blue first
         outputs = [output[0] for output in self._network.outputs(batch, _OUTPUTS)]
         is_face, is_object, boxes, points = (np.concatenate(outputs[n::4]) for n in range(4))
         scores = np.sqrt(is_face * is_object).ravel()
         cells = np.flatnonzero(scores >= threshold)
-        grid, boxes = _grid(height, width)[cells], boxes[cells]
+        grid, boxes = _grid(*padded.shape[:2])[cells], boxes[cells]
         offsets = np.concatenate([boxes[:, :2], points[cells]], axis=1).reshape(-1, 6, 2)
         widths = grid[:, 2] * np.exp((boxes[:, 2] + boxes[:, 3]) / 2)
         return scores[cells], widths, grid[:, None, 2:] * (grid[:, None, :2] + offsets)
