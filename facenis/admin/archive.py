@@ -22,7 +22,7 @@ from PIL import Image
 from facenis.core.errors import GalleryError
 from facenis.core.names import clean_name, name_key
 from facenis.core.rates import check_rate
-from facenis.engine import serialization
+from facenis.engine import crops, serialization
 from facenis.faces.face import Face
 from facenis.faces.geometry import scale_of
 from facenis.gallery.records import Sample, Settings
@@ -46,11 +46,8 @@ def export(store: Store, path: str | os.PathLike[str], name: str | None) -> int:
         for person in reader.people() if name is None else [reader.person(name)]:
             samples = []
             for sample in reader.samples(person.id):
-                serialization.unpack_face(
-                    sample
-                )  # a backup that cannot be restored is worse than none
                 member = f"crops/{sample.id}.png"
-                archive.writestr(member, sample.crop)
+                archive.writestr(member, crops.as_png(serialization.unpack_face(sample).crop))
                 samples.append(_describe(sample) | {"crop": member})
             expiry = person.expires_on and person.expires_on.isoformat()
             people.append(

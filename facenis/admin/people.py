@@ -4,6 +4,7 @@ from datetime import date
 
 from facenis.core.errors import ConflictError
 from facenis.core.names import name_key
+from facenis.gallery import tables
 from facenis.gallery.store import Store
 
 
@@ -18,7 +19,7 @@ def rename(store: Store, name: str, new_name: str) -> None:
         writer.change_person(person.id, name=new_name)
         if holder is None:
             writer.forget_file_names(person.id, person.name)
-    store.database.scrub()
+    store.database.scrub(tables.people)
 
 
 def expire(store: Store, name: str, day: date | None) -> None:
@@ -29,7 +30,7 @@ def expire(store: Store, name: str, day: date | None) -> None:
 def remove(store: Store, name: str) -> None:
     with store.writing() as writer:
         writer.remove_person(writer.person(name).id)
-    store.database.scrub()
+    store.database.scrub(tables.people, tables.visits)
 
 
 def purge(store: Store) -> list[str]:
@@ -38,5 +39,5 @@ def purge(store: Store) -> list[str]:
         for person in expired:
             writer.remove_person(person.id)
         writer.log.prune()
-    store.database.scrub()
+    store.database.scrub(tables.people, tables.visits)
     return sorted((person.name for person in expired), key=name_key)

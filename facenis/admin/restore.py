@@ -2,14 +2,18 @@
 
 import logging
 from contextlib import closing
+from dataclasses import replace
 
 from facenis.admin.archive import Export, ExportedPerson
 from facenis.core.errors import GalleryError
 from facenis.core.names import name_key
+from facenis.engine import crops
 from facenis.engine.calibrating import calibrate_if_needed
 from facenis.engine.engine import Engine
 from facenis.engine.rebuild import redescribed, refit
 from facenis.engine.session import Session
+from facenis.faces.face import Face
+from facenis.gallery import tables
 from facenis.gallery.expiry import never_later
 from facenis.gallery.location import Location
 from facenis.gallery.records import Person, Sample
@@ -53,9 +57,11 @@ def _restore(
 ) -> None:
     pipeline = engine.pipeline
 
+    def stored(sample: Sample, face: Face) -> Sample:
+        return replace(redescribed(sample, face, pipeline), crop=crops.encode(face.crop))
+
     def prepare(person: ExportedPerson) -> tuple[ExportedPerson, list[Sample]]:
-        samples = [redescribed(s, export.face(s), pipeline) for s in export.samples(person)]
-        return person, samples
+        return person, [stored(sample, export.face(sample)) for sample in export.samples(person)]
 
     with engine.writing(pipeline) as writer:
         if not writer.count_people():
@@ -84,7 +90,7 @@ def _restore(
         writer.log.prune()
     if replaced:
         _log.warning("Overwrote %s.", ", ".join(known.name for known in replaced))
-        engine.store.database.scrub()
+        engine.store.database.scrub(tables.people, tables.visits)
     calibrate_if_needed(engine)
 
 

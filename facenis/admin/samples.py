@@ -3,6 +3,7 @@
 from facenis.core.errors import ConflictError
 from facenis.engine.engine import Engine
 from facenis.engine.rebuild import refit
+from facenis.gallery import tables
 from facenis.gallery.store import Store
 from facenis.pipeline.pipeline import Pipeline
 
@@ -24,7 +25,7 @@ def merge(engine: Engine, name: str, into: str) -> None:
             external_id=target.external_id or source.external_id,
         )
         refit(writer, pipeline, target.id)
-    engine.store.database.scrub()
+    engine.store.database.scrub(tables.people, tables.visits)
 
 
 def remove_sample(store: Store, pipeline: Pipeline, name: str, sample_id: int) -> None:
@@ -42,4 +43,3 @@ def remove_sample(store: Store, pipeline: Pipeline, name: str, sample_id: int) -
             refit(writer, pipeline, person.id)
         else:
             writer.set_template(person.id, b"")  # the upgrade that is due remakes it
-    store.database.scrub()

@@ -4,6 +4,7 @@ from datetime import date
 
 from facenis.core.errors import InputError
 from facenis.core.names import clean_name
+from facenis.gallery import tables
 from facenis.gallery.store import Store
 from facenis.gallery.visit_log import LoggedVisit
 
@@ -29,4 +30,4 @@ def set_log_days(store: Store, days: int) -> None:
         is_shorter = days < log.days()
         log.set_days(days)
     if is_shorter:
-        store.database.scrub()
+        store.database.scrub(tables.visits)

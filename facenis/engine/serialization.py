@@ -3,32 +3,29 @@
 import hashlib
 import io
 import math
+from contextlib import suppress
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from facenis.core.arrays import Array
 from facenis.core.errors import GalleryError
+from facenis.engine import crops
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template
 from facenis.faces.quality import Quality
 from facenis.gallery.records import Sample
 from facenis.nis import Eigenspace
 
-_QUICK_PNG = (
-    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
-)
 _NPY_PREAMBLE = 10  # the magic string, the version and the header's length
+_MOST_ERROR = 0.015  # of an image's own deviation; it moves a correlation by about 0.0001
 
 
 def pack_sample(face: Face, features: Features) -> Sample:
-    pixels = face.crop[..., ::-1] if face.crop.ndim == 3 else face.crop
+    pixels = crops.subsampled(face.crop)
     return Sample(
-        crop=cv2.imencode(".png", pixels, _QUICK_PNG)[1].tobytes(),
-        crop_digest=pixel_digest(face.crop),
+        crop=crops.encode(pixels),
+        crop_digest=crops.digest(pixels),
         cropped=face.cropped,
         visible=1 - features.quality.hidden,
         placement=face.placement.tolist(),
@@ -37,24 +34,16 @@ def pack_sample(face: Face, features: Features) -> Sample:
 
 
 def unpack_face(sample: Sample) -> Face:
-    encoded = np.frombuffer(sample.crop or b"\0", np.uint8)
-    pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if pixels is not None and pixels.ndim == 3:
-        pixels = np.ascontiguousarray(pixels[..., ::-1])
-    if pixels is None or pixel_digest(pixels) != sample.crop_digest:
-        raise GalleryError(
-            f"the crop of {f'sample {sample.id}' if sample.id else 'a sample'} is damaged"
-        )
-    return Face(pixels, np.array(sample.placement, float), sample.cropped, sample.visible)
-
-
-def pixel_digest(pixels: Array) -> str:
-    content = pixels.astype(pixels.dtype.newbyteorder("<")).tobytes()
-    return hashlib.sha256(str(pixels.shape).encode() + content).hexdigest()
+    with suppress(ValueError):
+        if crops.digest(pixels := crops.decode(sample.crop)) == sample.crop_digest:
+            return Face(pixels, np.array(sample.placement, float), sample.cropped, sample.visible)
+    raise GalleryError(
+        f"the crop of {f'sample {sample.id}' if sample.id else 'a sample'} is damaged"
+    )
 
 
 def pack_features(features: Features) -> bytes:
-    return _pack(features.corrected, features.embedding, np.array(features.quality))
+    return _pack(*_narrowed(features.corrected), features.embedding, np.array(features.quality))
 
 
 def unpack_features(content: bytes) -> Features:
@@ -65,7 +54,7 @@ def unpack_features(content: bytes) -> Features:
 def pack_template(template: Template) -> bytes:
     space = template.eigenspace
     rest = template.embedding, np.array(template.photos), np.array(template.quality)
-    return _pack(space.mean, space.basis, space.variances, *rest)
+    return _pack(*_narrowed(space.mean), *_narrowed(space.basis), space.variances, *rest)
 
 
 def unpack_template(content: bytes) -> Template:
@@ -75,11 +64,21 @@ def unpack_template(content: bytes) -> Template:
     )
 
 
+def _narrowed(images: Array) -> list[Array]:
+    """As signed bytes and each row's step, if that is exact enough. Only 0, a blank, becomes 0."""
+    if not images.size:
+        return [images]
+    steps = abs(images).max(axis=-1, keepdims=True) / 127 + np.float32(1e-30)
+    counts = np.sign(images) * (abs(images) / steps).round().clip(1)
+    is_close = np.std(counts * steps - images) <= _MOST_ERROR * images.std()
+    return [counts.astype(np.int8), steps] if is_close else [images]
+
+
 def _pack(*arrays: Array) -> bytes:
     """The arrays one after another, then their SHA-256: SQLite does not notice a changed bit."""
     file = io.BytesIO()
     for array in arrays:
-        np.save(file, array.astype("<f4"), allow_pickle=False)
+        np.save(file, array if array.dtype == np.int8 else array.astype("<f4"), allow_pickle=False)
     return file.getvalue() + hashlib.sha256(file.getvalue()).digest()
 
 
@@ -87,21 +86,26 @@ def _unpack(content: bytes, count: int) -> list[Array]:
     body = memoryview(content)[:-32]
     if hashlib.sha256(body).digest() != content[-32:]:
         raise GalleryError("a template is damaged: `facenis gallery rebuild` remakes it")
-    arrays, start = [], 0
+    start = 0
+
+    def next_array() -> Array:
+        nonlocal start
+        end = content.index(b"\n", start + _NPY_PREAMBLE) + 1
+        shape, is_narrowed = _layout_in(content[start:end])
+        array = np.frombuffer(body, "i1" if is_narrowed else "<f4", math.prod(shape), end)
+        start = end + array.nbytes
+        return array.reshape(shape) * next_array() if is_narrowed else array.reshape(shape)
+
     try:
-        for _ in range(count):
-            end = content.index(b"\n", start + _NPY_PREAMBLE) + 1
-            shape = _shape_in(content[start:end])
-            arrays.append(np.frombuffer(body, "<f4", math.prod(shape), end).reshape(shape))
-            start = end + arrays[-1].nbytes
+        return [next_array() for _ in range(count)]
     except ValueError:
         raise GalleryError("a template is not in a form that facenis writes") from None
-    return arrays
 
 
 @lru_cache(maxsize=64)
-def _shape_in(header: bytes) -> tuple[int, ...]:
+def _layout_in(header: bytes) -> tuple[tuple[int, ...], bool]:
     """Cached, since NumPy takes longer to parse a header than a search takes to score a person."""
     file = io.BytesIO(header)
     np.lib.format.read_magic(file)
-    return np.lib.format.read_array_header_1_0(file)[0]
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    return shape, dtype == np.int8

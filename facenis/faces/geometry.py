@@ -36,7 +36,7 @@ ARCFACE_LANDMARKS = np.array([[31.2, 52.6], [45.1, 53.1], [66.6, 53.1], [80.5, 5
 _BOX_CENTRE = np.array([82.5, 100.0])
 _BOX_SIDE = 230.0
 
-_MOST_SHRINKING = 3  # at two samples a pixel; beyond it, they would skip some of the image
+_MOST_SHRINKING = 4  # beyond this, an image is halved first, which blurs it next to nothing
 
 
 def similarity(source: Floats, target: Floats) -> Floats:
@@ -92,12 +92,15 @@ def typical_landmarks(x: float, y: float, side: float) -> Floats:
     return (FRAME_LANDMARKS - _BOX_CENTRE) * (side / _BOX_SIDE) + [x, y]
 
 
-def scaled(image: Array, scale: float) -> Array:
-    """The image at this scale. Halving is far quicker than other averaging, so it goes first."""
+def scaled(image: Array, scale: float, *, roughly: bool = False) -> Array:
+    """By averaging; or `roughly`, which is far quicker and lets a little more noise through."""
     height, width = (max(round(length * scale), 1) for length in image.shape[:2])
-    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+    # OpenCV is far quicker at exact halves.
+    most = 2 if roughly else _MOST_SHRINKING
+    while image.shape[1] >= most * width and image.shape[0] >= most * height:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height))
+    method = cv2.INTER_LINEAR if roughly else cv2.INTER_AREA
+    return cv2.resize(image, (width, height), interpolation=method)
 
 
 def resample(
@@ -113,7 +116,7 @@ def resample(
     if scale > _MOST_SHRINKING and min(image.shape[:2]) > 1:
         half, image_to_half = _halved_around(image, chip_to_image, size)
         return resample(half, compose(image_to_half, chip_to_image), size)
-    fineness = 2 if scale > 1.01 else 1
+    fineness = min(math.ceil(scale - 0.01), _MOST_SHRINKING) or 1
     fine = (size[0] * fineness, size[1] * fineness)
     chip = cv2.warpAffine(
         image,

@@ -32,8 +32,8 @@ class Database(ABC):
         return self.writing()
 
     @abstractmethod
-    def scrub(self) -> None:
-        """Get rid of what deleted rows have left behind."""
+    def scrub(self, *tables: sa.Table) -> None:
+        """Get rid of what deleted rows have left behind in these tables, which have no padding."""
 
     @abstractmethod
     def size(self) -> int:

@@ -8,8 +8,10 @@ import sqlalchemy as sa
 
 from facenis.gallery.database import PATIENCE_SECONDS, Database
 from facenis.gallery.location import MEMORY
+from facenis.gallery.tables import PAGE_BYTES
 
-SQLITE_SETTINGS = """
+SQLITE_SETTINGS = f"""
+PRAGMA page_size = {PAGE_BYTES};
 PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY; -- or rows would pass through the system's temporary folder
@@ -51,7 +53,7 @@ class MemoryDatabase(Database):
             connection.exec_driver_sql("BEGIN")
             yield connection
 
-    def scrub(self) -> None:
+    def scrub(self, *tables: sa.Table) -> None:
         """There is no file to leave traces in."""
 
     def size(self) -> int:

@@ -48,7 +48,7 @@ class PostgresqlDatabase(Database):
             connection.exec_driver_sql(_QUEUE)
             yield connection
 
-    def scrub(self) -> None:
+    def scrub(self, *tables: sa.Table) -> None:
         """The server vacuums for itself, and its log and backups are beyond a client's reach."""
 
     def size(self) -> int:

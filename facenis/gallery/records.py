@@ -57,7 +57,7 @@ def _now() -> datetime:
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """One face of one person. `crop` is a PNG file, and `added_at` is in UTC."""
+    """One face of one person. `crop` is as `engine.crops` encodes it, and `added_at` is in UTC."""
 
     id: int | None = None
     added_at: datetime = field(default_factory=_now)

@@ -3,9 +3,8 @@
 import logging
 import os
 import sqlite3
-import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -17,7 +16,6 @@ from facenis.gallery.memory import SQLITE_SETTINGS, MemoryDatabase
 from facenis.io.open_databases import hold
 
 _log = logging.getLogger(__name__)
-_temporary_folder_lock = threading.Lock()
 
 
 class SqliteDatabase(Database):
@@ -67,15 +65,19 @@ class SqliteDatabase(Database):
             orphans = [f"a row of {r[0]} has no person" for r in run("PRAGMA foreign_key_check")]
         return faults + orphans
 
-    def scrub(self) -> None:
-        """Rewrite the file: SQLite zeroes what it deletes, but not copies left by moving rows."""
+    def scrub(self, *tables: sa.Table) -> None:
+        """Emptying a table zeroes all its pages, and so the copies that moved rows have left."""
         try:
-            with (
-                self._explaining_failure(),
-                self.engine.connect() as connection,
-                _temporary_files_in(self.path.resolve().parent, connection),
-            ):
-                connection.exec_driver_sql("VACUUM")
+            with self._explaining_failure(), self.engine.begin() as connection:
+                run = connection.exec_driver_sql
+                connection.detach()  # so that no other transaction gets it without its checks
+                run("PRAGMA foreign_keys = OFF")
+                run("BEGIN IMMEDIATE")
+                for table in tables:
+                    run(f"CREATE TEMP TABLE kept AS SELECT * FROM {table.name}")
+                    run(f"DELETE FROM {table.name}")
+                    run(f"INSERT INTO {table.name} SELECT * FROM kept")
+                    run("DROP TABLE kept")
         except GalleryError as error:
             raise GalleryError(
                 f"the change is stored, but traces of the old data may remain ({error}); "
@@ -115,31 +117,6 @@ def file_uri(path: PurePath) -> str:
     """`Path.as_uri` makes the server of a Windows UNC path the URI's host, which SQLite refuses."""
     rooted = path.as_posix() if path.as_posix().startswith("/") else f"/{path.as_posix()}"
     return f"file://{quote(os.fsencode(rooted), safe='/:')}"
-
-
-@contextmanager
-def _temporary_files_in(folder: Path, connection: sa.Connection) -> Iterator[None]:
-    """VACUUM copies the whole gallery, which may not fit in memory and must stay on its volume.
-
-    SQLite has one such folder for the whole process, so it is put back afterwards. It deletes the
-    copy even if the process is killed.
-    """
-    run = connection.exec_driver_sql
-
-    def move_to(place: str) -> None:
-        run("PRAGMA temp_store_directory = '{}'".format(place.replace("'", "''")))
-
-    with _temporary_folder_lock:
-        before = run("PRAGMA temp_store_directory").scalar() or ""
-        # SQL is UTF-8. A folder whose name is not cannot be given, so its copy stays in memory.
-        with suppress(UnicodeDecodeError):
-            move_to(os.fsencode(folder).decode())
-            run("PRAGMA temp_store = FILE")
-        try:
-            yield
-        finally:
-            run("PRAGMA temp_store = MEMORY")
-            move_to(before)
 
 
 def _is_writable(path: Path) -> bool:

@@ -1,10 +1,19 @@
-"""The schema as it is now. A change here needs a revision in migrations/."""
+"""The schema as it is now. A change here needs a revision in migrations/.
+
+SQLite zeroes a deleted row, but not the copies that it left when it moved rows between pages. It
+moves only the start of a row, which is under a page long. So the large tables begin with a page of
+padding, and their indexes hold nothing that tells people apart. The small ones, `people` and
+`visits`, are written anew after an erasure.
+"""
+
+from typing import Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Date,
     DateTime,
     Float,
@@ -15,11 +24,26 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    UniqueConstraint,
+    func,
+    literal_column,
 )
 
-REVISION = "facenis_0003"
+REVISION = "facenis_0004"
 """The newest migration. Knowing it spares loading Alembic to open a current gallery."""
+
+PAGE_BYTES = 4096
+PREFIX_LENGTH = 4
+"""Of a digest, in an index: enough to find its row among a few, and too little to identify it."""
+
+
+def prefix_of(digest: ColumnElement[Any]) -> ColumnElement[Any]:
+    # Spelt out, since a query with parameters in their place would not use the index.
+    return func.substr(digest, literal_column("1"), literal_column(str(PREFIX_LENGTH)))
+
+
+def _padding() -> Column[bytes]:
+    return Column("padding", LargeBinary, default=bytes(PAGE_BYTES))
+
 
 metadata = MetaData(
     naming_convention={
@@ -69,25 +93,28 @@ samples = Table(
     "samples",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), nullable=False),
+    Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True),
+    _padding(),
     Column("added_at", DateTime, nullable=False),
     Column("source_name", Text),
-    Column("source_digest", Text, index=True),
-    Column("crop_digest", Text, nullable=False, index=True),
+    Column("source_digest", Text),
+    Column("crop_digest", Text, nullable=False),
     Column("cropped", Boolean, nullable=False),
     Column("visible", Float, nullable=False),
     Column("placement", JSON, nullable=False),
     # Last, so that reading the columns above need not page through them.
     Column("features", LargeBinary, nullable=False),
     Column("crop", LargeBinary, nullable=False),
-    UniqueConstraint("person_id", "crop_digest"),
     sqlite_autoincrement=True,
 )
+Index("ix_samples_crop_digest", prefix_of(samples.c.crop_digest))
+Index("ix_samples_source_digest", prefix_of(samples.c.source_digest))
 
 eigenspaces = Table(
     "eigenspaces",
     metadata,
     Column("person_id", ForeignKey("people.id", ondelete="CASCADE"), primary_key=True),
+    _padding(),
     Column("template", LargeBinary, nullable=False),
 )
 
@@ -96,7 +123,8 @@ sketches = Table(
     metadata,
     Column("block", Integer, primary_key=True, autoincrement=False),
     Column("stamp", BigInteger, nullable=False),
-    Column("content", LargeBinary, nullable=False),  # see blocks.py
+    _padding(),
+    Column("content", LargeBinary, nullable=False),  # see index_blocks.py
 )
 
 visits = Table(

@@ -16,7 +16,16 @@ from facenis.core.errors import GalleryError, UnknownPersonError
 from facenis.core.names import clean_name, folded, name_key
 from facenis.gallery.index_blocks import block_of, pack_block, unpack_block
 from facenis.gallery.records import Person, Sample, Settings
-from facenis.gallery.tables import eigenspaces, model_files, people, samples, settings, sketches
+from facenis.gallery.tables import (
+    PREFIX_LENGTH,
+    eigenspaces,
+    model_files,
+    people,
+    prefix_of,
+    samples,
+    settings,
+    sketches,
+)
 from facenis.gallery.visit_log import VisitLog
 
 
@@ -36,17 +45,21 @@ _PEOPLE = sa.select(
     .scalar_subquery()
     .label("samples"),
 )
-_TEMPLATES = sa.select(eigenspaces).where(
+_TEMPLATES = sa.select(*eigenspaces.c["person_id", "template"]).where(
     eigenspaces.c.person_id.in_(sa.bindparam("people", expanding=True))
 )
 _SOME_PEOPLE = _PEOPLE.where(people.c.id.in_(sa.bindparam("people", expanding=True)))
 _BY_KEY = _PEOPLE.where(people.c.key == sa.bindparam("value"))
 _BY_EXTERNAL_ID = _PEOPLE.where(people.c.external_id == sa.bindparam("value"))
 _DIGESTS: sa.BindParameter[Any] = sa.bindparam("digests", expanding=True)
-_HOLDERS = (
-    sa.select(people.c.name)
-    .join(samples)
-    .where(samples.c.crop_digest.in_(_DIGESTS) | samples.c.source_digest.in_(_DIGESTS))
+_PREFIXES: sa.BindParameter[Any] = sa.bindparam("prefixes", expanding=True)
+_HOLDERS = sa.union_all(
+    *(
+        sa.select(people.c.name)
+        .join(samples)
+        .where(prefix_of(digest).in_(_PREFIXES), digest.in_(_DIGESTS))
+        for digest in samples.c["crop_digest", "source_digest"]
+    )
 )
 _BLOCK = sa.select(sketches.c.content).where(sketches.c.block == sa.bindparam("block"))
 _VALUES_IN_A_QUERY = 500
@@ -127,7 +140,8 @@ class Reader:
 
     def holders(self, digests: Collection[str]) -> list[str]:
         """The names of those who have a sample with any of these digests."""
-        return list(self.connection.scalars(_HOLDERS, {"digests": list(digests)}))
+        wanted = {"digests": list(digests), "prefixes": [d[:PREFIX_LENGTH] for d in digests]}
+        return list(self.connection.scalars(_HOLDERS, wanted))
 
     def template(self, person_id: int) -> bytes | None:
         return self.connection.scalar(_TEMPLATE, {"person": person_id})

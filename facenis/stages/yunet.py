@@ -179,7 +179,7 @@ def _grid(height: int, width: int) -> Array:
 
 def _fitted(pixels: Array, longest: float) -> Array:
     """With its longer side of this length."""
-    return scaled(pixels, longest / max(pixels.shape[:2]))
+    return scaled(pixels, longest / max(pixels.shape[:2]), roughly=True)
 
 
 def _dark_region(whole: Box, copy: Array, face_width: float) -> Box | None:
