@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,11 +19,14 @@ from facenis.faces.features import Features, Template
 from facenis.gallery.records import Person, Settings
 from facenis.gallery.store import Store
 from facenis.gallery.transactions import Reader
-from facenis.index.shortlist import Block, Ranking
+from facenis.index.blocks import Block, Index
 from facenis.pipeline.pipeline import Pipeline
 from facenis.scoring.calibration import Calibration, calibration_for
 from facenis.scoring.comparisons import Comparisons
 from facenis.scoring.decision import Decision, Policy
+
+if TYPE_CHECKING:
+    from facenis.index.shortlist import Ranking
 
 EVERYONE_UP_TO = 400
 """In a gallery of no more people than this, a search scores them all."""
@@ -81,52 +85,59 @@ class Snapshot:
     def search(self, face: Features, policy: Policy, top: int = 1) -> Decision:
         """Decide who the face is, and list at least `top` candidates."""
         if not self.is_shortlisted:
-            return self.decide(face, self.everyone(), policy, None)
-        ranking, cohort = self.ranking(face, without=self.expired), self.cohort(face)
+            return self._decide(face, self.everyone(), policy, self.size, is_everyone=True)
+        ranking = self._ranking(face, without=self.expired)
         first = ranking.first(top)
-        decision = self.decide(face, self.templates_of(first), policy, cohort)
+        decision = self._decide(face, self.templates_of(first), policy, self.size)
         bar = policy.threshold(self.size) + _BEYOND_DOUBT
-        if decision.person and decision.candidates[0].score >= bar:
+        is_settled = decision.person and decision.candidates[0].score >= bar
+        if is_settled or not (more := ranking.further()):
             return decision
-        return self.decide(face, self.templates_of({*first, *ranking.further()}), policy, cohort)
+        return self._decide(face, self.templates_of({*first, *more}), policy, self.size)
 
     def verify(self, face: Features, person: Person, policy: Policy) -> Decision:
         """Decide whether the face is this person, at the threshold of a gallery of one."""
-        return self.decide(
-            face, self.templates_of([person.id]), policy, self.cohort(face), people=1
-        )
+        return self._decide(face, self.templates_of([person.id]), policy, 1)
 
-    def decide(
+    def _decide(
         self,
         face: Features,
         among: dict[Person, Template],
         policy: Policy,
-        cohort: Comparisons | None,
+        people: int,
         *,
-        people: int | None = None,
+        is_everyone: bool = False,
     ) -> Decision:
-        """With no `cohort`, those `among` are everyone, and so are their own."""
+        """At the threshold for so many `people`."""
         current = {p.name: t for p, t in among.items() if not p.is_expired(self.day)}
         if not current:
             return Decision("unknown", reason="nobody is enrolled")
-        pairs = self.pipeline.compare(face, list(current.values()))
-        scores = policy.scores(pairs, cohort or pairs)
-        return policy.decide(list(current), scores, face.quality, people=people or self.size)
+        if is_everyone:  # then they are their own cohort
+            pairs = self.pipeline.compare(face, list(current.values()))
+            scores = policy.scores(pairs, pairs)
+        else:
+            scores = self.scores(face, list(current.values()), policy)
+        return policy.decide(list(current), scores, face.quality, people=people)
 
     def scores(self, face: Features, templates: Sequence[Template], policy: Policy) -> Floats:
         """The face against any templates, on the scale of this gallery's searches."""
         if not templates:
             return np.empty(0)
-        return policy.scores(self.pipeline.compare(face, templates), self.cohort(face))
+        pairs = self.pipeline.compare(face, [*templates, *self._cohort])
+        return policy.scores(pairs[: len(templates)], pairs[len(templates) :])
 
     def cohort(self, face: Features) -> Comparisons:
         """The face against a fair sample of people, to see how it scores with strangers."""
         return self.pipeline.compare(face, self._cohort)
 
     @cached_property
+    def _index(self) -> Index:
+        return Index(list(self._blocks.values()))
+
+    @cached_property
     def _cohort(self) -> list[Template]:
         if self._blocks:
-            numbers = np.concatenate([block.people for block in self._blocks.values()])
+            numbers = self._index.people
         else:
             numbers = np.array([person.id for person in self.everyone()], np.uint32)
         # Multiplying by a large odd number shuffles, and alike each time, so few are read anew.
@@ -147,14 +158,16 @@ class Snapshot:
         sketched = sum(len(block.people) for block in self._blocks.values())
         return sketched == self.enrolled or not self.pipeline.can_shortlist
 
-    def ranking(self, face: Features, *, without: Collection[int] = ()) -> Ranking:
-        return Ranking(face, list(self._blocks.values()), without)
+    def _ranking(self, face: Features, *, without: Collection[int] = ()) -> "Ranking":
+        from facenis.index.shortlist import Ranking  # a small gallery never needs its library
+
+        return Ranking(face, self._index, without)
 
     def shortlist(self, face: Features, count: int, looked_at: int = 0) -> dict[Person, Template]:
         """The expired too. Everyone, under a pipeline that cannot shortlist."""
-        if not self.pipeline.can_shortlist:
+        if self.enrolled <= count or not self.pipeline.can_shortlist:
             return self.everyone()
-        return self.templates_of(self.ranking(face).best(count, looked_at))
+        return self.templates_of(self._ranking(face).best(count, looked_at))
 
     def templates_of(self, person_ids: Collection[int]) -> dict[Person, Template]:
         with self.reading() as reader:

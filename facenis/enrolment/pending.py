@@ -7,7 +7,7 @@ from facenis.core.names import name_key
 from facenis.faces.features import Features, Template
 from facenis.gallery.index_blocks import block_of, pack_block
 from facenis.index import codes
-from facenis.index.shortlist import Block, Ranking
+from facenis.index.blocks import Block, Index
 from facenis.pipeline.pipeline import Pipeline
 
 
@@ -43,7 +43,9 @@ class Newcomers:
 
     def shortlist(self, face: Features, count: int) -> dict[str, Template]:
         keys = list(self._people)
-        if self._blocks:
-            numbers = Ranking(face, list(self._blocks.values())).best(count)
+        if self._blocks and len(keys) > count:
+            from facenis.index.shortlist import Ranking  # a few people never need its library
+
+            numbers = Ranking(face, Index(list(self._blocks.values()))).best(count)
             keys = [self._sketched[number] for number in numbers]
         return dict(self._people[key][:2] for key in keys)

@@ -50,17 +50,26 @@ def fingerprint() -> str:
 
 
 def encode(samples: Sequence[Features]) -> Sketch:
-    """One person's sketch. A few dozen samples say all that one can hold."""
-    typical, frontal = average(samples), lined_up(samples)
+    """One person's sketch."""
+    typical = average(samples)
+    signs = shifted_signs(typical.corrected, reach=0)
+    parts = strokes_of(samples), signs, in_steps(typical.embedding)
+    return Sketch(*(part.tobytes() for part in parts))
+
+
+def strokes_of(samples: Sequence[Features]) -> Array:
+    """A few dozen samples say all that the bits can hold."""
+    frontal = lined_up(samples)
     some = frontal[:: -(-len(frontal) // 24)]
     for sample in some:
         if sample not in _strengths:
             _strengths[sample] = stroke_strengths(sample.corrected)
-    strokes = np.mean([_strengths[sample] for sample in some], axis=0) > _average_strokes()
-    signs = shifted_signs(typical.corrected, reach=0)
-    embedding = unit_length(typical.embedding)
-    steps = (embedding * _STEPS_IN_A_DEVIATION * len(embedding) ** 0.5).round().clip(-127, 127)
-    return Sketch(np.packbits(strokes).tobytes(), signs.tobytes(), steps.astype(np.int8).tobytes())
+    return np.packbits(sum(_strengths[sample] for sample in some) / len(some) > _average_strokes())
+
+
+def in_steps(embedding: Floats) -> Array:
+    steps = unit_length(embedding) * _STEPS_IN_A_DEVIATION * len(embedding) ** 0.5
+    return np.asarray(steps.round().clip(-127, 127), np.int8)
 
 
 def stroke_strengths(corrected: Floats) -> Floats:

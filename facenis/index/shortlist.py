@@ -1,61 +1,47 @@
 """The first step of a search in a large gallery: who is worth a full comparison."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Collection
+from functools import cached_property, reduce
 
 import numkong  # NumPy has no fast product of bits or bytes, and floats would not fit in memory
 import numpy as np
 
 from facenis.core.arrays import Array, Floats
 from facenis.faces.features import Features
-from facenis.gallery.index_blocks import split_block
+from facenis.faces.quality import Fault
 from facenis.index import codes
+from facenis.index.blocks import Index
 from facenis.index.codes import REACH, TILE_BYTES, TILES_ACROSS
 from facenis.nis.local import gaussian_weights
+
+_COVERED = 0.2  # the hidden share from which a network may fail altogether
+# Where texture names someone in hard light, the network still puts them among its first 4%.
+_SHARE_IN_REACH, _FEWEST_IN_REACH = 0.05, 2000
 
 _NEIGHBOURS = np.kron(*[gaussian_weights(TILES_ACROSS, 1.0)] * 2)
 _STEPS = np.arange(-REACH, REACH + 1, dtype=np.float32)
 _SHIFT_COSTS = 0.02 * np.add.outer(_STEPS**2, _STEPS**2).ravel()
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Some people's numbers, and a sketch for each."""
-
-    people: Array
-    strokes: Array
-    signs: Array
-    embeddings: Array
-
-    @classmethod
-    def unpack(cls, content: bytes) -> "Block":
-        numbers, *parts = split_block(content)
-        people = np.frombuffer(numbers, "<u4")
-        strokes, signs, deep = (np.asarray(part).reshape(len(people), -1) for part in parts)
-        return cls(people, strokes, signs, deep.view(np.int8))
-
-
 class Ranking:
-    """One face against every sketch: a product for the strokes, and one for the embeddings.
+    """One face against an index. Likenesses are in standard deviations of what people reach."""
 
-    Likenesses are in standard deviations of what the gallery's people reach.
-    """
-
-    def __init__(self, face: Features, blocks: Sequence[Block], without: Collection[int] = ()):
-        self._face, self._blocks = face, blocks
-        self._people = np.concatenate([np.empty(0, np.uint32), *(b.people for b in blocks)])
-        self._left_out = np.flatnonzero(np.isin(self._people, list(without)) if without else [])
-        self._scanned: tuple[Floats, Floats | None, Floats] | None = None
+    def __init__(self, face: Features, index: Index, without: Collection[int] = ()):
+        self._face, self._index = face, index
+        self._left_out = np.flatnonzero(np.isin(index.people, list(without)) if without else [])
+        self._is_covered = face.quality.hidden > _COVERED
 
     def first(self, at_least: int) -> list[int]:
         """Enough for most enrolled people."""
-        return self.best(max(at_least, 9), 128)
+        count, looked_at = (5, 64) if self._face.embedding.size else (9, 128)
+        return self.best(max(at_least, count), looked_at)
 
     def further(self) -> list[int]:
-        """The less of the face that is plain to see, the less its sketch says."""
-        if self._face.quality.hidden > 0.2:
+        """More, where the first search had only texture to go by, which hard light disturbs."""
+        if self._is_covered:
             return self.best(256, 12_000, by_signs=True)
+        if self._face.embedding.size:
+            return []
         if self._face.quality.uneven > 0.5:
             return self.best(48, 6000, by_signs=True)
         return self.best(32, 1024)
@@ -65,67 +51,76 @@ class Ranking:
 
         `by_signs` adds a slower product, for a face whose strokes are a shadow's or a cover's.
         """
-        eligible = len(self._people) - len(self._left_out)
-        if eligible <= count:
-            return np.delete(self._people, self._left_out).tolist()
-        strokes, deep, coarse_score = self._scanned = self._scanned or self._scan()
-        whole, spread = strokes, 1.5
+        people = self._index.people
+        if len(people) - len(self._left_out) <= count:
+            return np.delete(people, self._left_out).tolist()
+        rows, strokes, deep = self._scanned
+        if count > len(rows):
+            rows, strokes, deep = self._scan(count)
+        coarse_score, whole, spread = _coarse_score(strokes, deep), strokes, 1.5
         if by_signs:
-            signs = self._scan_signs()
+            signs = self._scan_signs()[rows]
             # The embedding of a covered face is mostly of its cover.
             deep = None if deep is None else deep * (1 - self._face.quality.hidden)
             coarse_score = _coarse_score(_coarse_score(strokes, signs), deep)
             # Tiles that may shift find chance fits in a cover; the whole face's signs do not.
             whole, spread = strokes + 0.7 * signs, 2.0
-        coarse_score[self._left_out] = -np.inf
-        rows = np.sort(_highest(coarse_score, min(max(looked_at, count), eligible)))
-        if len(rows) > count:
-            aligned = _standardised(_aligned_signs(self._face, self._signs(rows)))
-            texture = (whole[rows] + aligned) / spread
-            rows = rows[
-                _highest(_coarse_score(texture, None if deep is None else deep[rows]), count)
+        kept = _highest(coarse_score, max(looked_at, count))
+        if len(kept) > count:
+            tiles = self._index.take("signs", rows[kept]).reshape(len(kept), -1, TILE_BYTES)
+            texture = (whole[kept] + _standardised(_aligned_signs(self._face, tiles))) / spread
+            kept = kept[
+                _highest(_coarse_score(texture, None if deep is None else deep[kept]), count)
             ]
-        return sorted(self._people[rows].tolist())
+        return sorted(people[rows[kept]].tolist())
 
-    def _scan(self) -> tuple[Floats, Floats | None, Floats]:
-        sketch, deep = codes.encode([self._face]), None
-        own = np.frombuffer(sketch.strokes, np.uint8)[None]
-        apart = [numkong.cdist(b.strokes, own, "hamming", dtype="uint1") for b in self._blocks]
-        strokes = -_standardised(np.concatenate(list(map(np.asarray, apart)))[:, 0])
-        if sketch.embedding:
-            packed = numkong.dots_pack(np.frombuffer(sketch.embedding, np.int8)[None], dtype="int8")
-            products = [numkong.dots_packed(block.embeddings, packed) for block in self._blocks]
-            deep = _standardised(np.concatenate(products)[:, 0])
-        return strokes, deep, _coarse_score(strokes, deep)
+    @cached_property
+    def _scanned(self) -> tuple[Array, Floats, Floats | None]:
+        return self._scan(max(round(_SHARE_IN_REACH * len(self._index.people)), _FEWEST_IN_REACH))
+
+    def _scan(self, reach: int) -> tuple[Array, Floats, Floats | None]:
+        """The rows in the running, and their likeness by strokes and by embedding.
+
+        If the network could see the face, they are only the `reach` people that it puts first.
+        """
+        face, index, deep = self._face, self._index, None
+        rows = np.delete(np.arange(len(index.people)), self._left_out)
+        own = codes.strokes_of([face])[None]
+        if face.embedding.size:
+            packed = numkong.dots_pack(codes.in_steps(face.embedding)[None], dtype="int8")
+            deep = _standardised(np.asarray(numkong.dots_packed(index.embeddings, packed))[:, 0])
+            deep = deep[rows] if len(self._left_out) else deep
+            if not (self._is_covered or Fault.UNCLEAR in face.quality.faults):
+                near = _highest(deep, reach)
+                apart = _bits_apart(index.take("strokes", rows[near]), own)
+                return rows[near], -_standardised(apart), deep[near]
+        apart = np.concatenate([_bits_apart(block.strokes, own) for block in index.blocks])
+        return rows, -_standardised(apart[rows]), deep
 
     def _scan_signs(self) -> Floats:
         """The whole face at once, at the best of nine shifts."""
         shifts = codes.shifted_signs(self._face.corrected, reach=1).swapaxes(0, 1)
         packed = numkong.hammings_pack(shifts.reshape(len(shifts), -1), dtype="uint1")
-        apart = np.concatenate([numkong.hammings_packed(b.signs, packed) for b in self._blocks])
+        blocks = self._index.blocks
+        apart = np.concatenate([numkong.hammings_packed(block.signs, packed) for block in blocks])
         return -_standardised(reduce(np.minimum, apart.T))
 
-    def _signs(self, rows: Array) -> Array:
-        """Of these rows, which are in order, as (people, tiles, bytes)."""
-        starts = np.cumsum([0, *(len(block.people) for block in self._blocks)])
-        cuts = np.searchsorted(rows, starts).tolist()
-        parts = [
-            block.signs[rows[first:last] - start]
-            for block, start, first, last in zip(self._blocks, starts, cuts, cuts[1:], strict=False)
-            if last > first
-        ]
-        return np.concatenate(parts).reshape(len(rows), -1, TILE_BYTES)
+
+def _bits_apart(rows: Array, own: Array) -> Array:
+    return np.asarray(numkong.cdist(rows, own, "hamming", dtype="uint1"))[:, 0]
 
 
 def _coarse_score(one: Floats, other: Floats | None) -> Floats:
     """As in the full score, a high likeness of either kind counts, whatever the other says."""
     if other is None:
-        return one.copy()
+        return one
     return np.asarray(np.maximum(np.maximum(one, other), 0.75 * (one + other)))
 
 
 def _highest(values: Floats, count: int) -> Array:
-    return np.argpartition(values, -count)[-count:]
+    """Their places, in order."""
+    count = min(count, len(values))
+    return np.sort(np.argpartition(values, -count)[-count:])
 
 
 def _aligned_signs(face: Features, signs: Array) -> Floats:

@@ -18,7 +18,8 @@ from facenis.engine import snapshot
 from facenis.faces.features import Features
 from facenis.gallery.index_blocks import pack_block, unpack_block
 from facenis.index import codes
-from facenis.index.shortlist import Block, Ranking
+from facenis.index.blocks import Block, Index
+from facenis.index.shortlist import Ranking
 from facenis.nis.normalization import unit_length
 
 CROWD = 600
@@ -99,7 +100,7 @@ def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
     pixels, quality = own.corrected.copy(), own.quality._replace(hidden=7 / 8)
     pixels[len(pixels) // 8 :] = rng.standard_normal(pixels[len(pixels) // 8 :].shape)
     everyone = Block.unpack(pack_block(dict(enumerate(drawn))))
-    ranking = Ranking(Features(pixels, cover, quality), [everyone])
+    ranking = Ranking(Features(pixels, cover, quality), Index([everyone]))
     assert 0 in ranking.best(3, 100, by_signs=True)
 
 
