@@ -2,8 +2,8 @@
 
 The crowd is mixed from the training people and from each protocol's design half. The other half is
 enrolled among them, a protocol at a time, and scored. The last two, of whole photos, are also
-timed. Each large gallery takes 7 GB, in the folder that SCALE_GALLERIES names if it is to be kept.
-SCALE_PEOPLE sets another size.
+timed. Each large gallery takes 3 GB, in the folder that SCALE_GALLERIES names if it is to be kept.
+SCALE_PEOPLE sets another size, and SCALE_PIPELINES other presets.
 """
 
 import os
@@ -15,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks import crowds
@@ -61,9 +62,9 @@ def donors(pipeline: Pipeline, people: Path, protocols: list[Protocol], scored: 
 
 
 @contextmanager
-def among_them(gallery: Gallery, pipeline: Pipeline, shots: list[Shot]) -> Iterator[set[str]]:
+def among_them(gallery: Gallery, shots: list[Shot]) -> Iterator[set[str]]:
     albums = defaultdict(list)
-    for shot, features in found(pipeline, shots, to_enrol=True):
+    for shot, features in found(gallery.pipeline, shots, to_enrol=True):
         albums[shot.person].append(features)
     crowds.store(gallery, albums)
     try:
@@ -141,38 +142,54 @@ def timings(gallery: Gallery, shots: list[Shot], members: set[str], folder: Path
     ]
 
 
+def erasing(gallery: Path, face: Features) -> list[str]:
+    """Seconds for the whole process."""
+
+    def add(name: str) -> None:
+        with Gallery(gallery) as opened:
+            if not opened.people(name):
+                crowds.store(opened, {name: [face]})
+
+    def run(*command: str) -> list:
+        return [FACENIS, "gallery", *command, "--gallery", gallery]
+
+    add("before")
+    renamed = seconds(run("rename", "before", "after"), runs=1)
+    removed = seconds(run("remove", "after", "--yes"), before=partial(add, "after"))
+    return [f"{renamed:.2f}", f"{removed:.2f}"]
+
+
 def main() -> None:
     people, paths = people_and_protocols(__doc__)
-    protocols, loss_rows, time_rows = list(map(read_protocol, paths)), [], []
+    protocols, loss_rows, time_rows, erase_rows = list(map(read_protocol, paths)), [], [], []
     scored = {shot.person for protocol in protocols for shot in protocol.enrolled + protocol.probes}
     scored -= {person for path in paths for person in design_half(path)}
+    halves = [(Path(p.name).stem, p.of_people(scored.__contains__)) for p in protocols]
     with tempfile.TemporaryDirectory() as scratch:
-        for name in ("fused", "nis"):
+        folder = Path(os.environ.get("SCALE_GALLERIES", scratch))
+        for name in os.environ.get("SCALE_PIPELINES", "fused nis").split():
             pipeline = Pipeline(name)
             crowd = crowds.mixed(list(donors(pipeline, people, protocols, scored)))
-            for size in (_SMALL, _LARGE):
-                path = Path(os.environ.get("SCALE_GALLERIES", scratch), f"{name} {size}")
+            galleries = {size: folder / f"{name} {size}" for size in (_SMALL, _LARGE)}
+            for size, path in galleries.items():
                 crowds.fill(path, name, crowd, size)
-                with Gallery(path) as gallery:
-                    for protocol in protocols if size == _LARGE else protocols[-2:]:
-                        half = protocol.of_people(scored.__contains__)
-                        with among_them(gallery, pipeline, half.enrolled) as members:
-                            if protocol in protocols[-2:]:
-                                folder = Path(scratch, f"{name} {size} {protocol.name}")
-                                time_rows.append(
-                                    [
-                                        name,
-                                        Path(protocol.name).stem,
-                                        size,
-                                        *timings(gallery, half.probes, members, folder),
-                                    ]
-                                )
-                            if size == _LARGE:
-                                figures = losses(gallery, found(pipeline, half.probes), members)
-                                loss_rows.append([name, Path(protocol.name).stem, *figures])
+            for (protocol, half), (size, path) in product(halves[-2:], galleries.items()):
+                with Gallery(path) as gallery, among_them(gallery, half.enrolled) as members:
+                    photos = Path(scratch, f"{name} {size} {protocol}")
+                    times = timings(gallery, half.probes, members, photos)
+                    time_rows.append([name, protocol, size, *times])
+            erase_rows += [[name, n, *erasing(path, next(crowd))] for n, path in galleries.items()]
+            for protocol, half in halves:
+                with (
+                    Gallery(galleries[_LARGE]) as gallery,
+                    among_them(gallery, half.enrolled) as own,
+                ):
+                    figures = losses(gallery, found(pipeline, half.probes), own)
+                    loss_rows.append([name, protocol, *figures])
     heads = "pipeline,photos,people,`identify` ms: enrolled,stranger,search alone: enrolled"
     heads += ",stranger"
     print_table([*heads.split(","), "one photo, whole process, s", "MB"], time_rows)
+    print_table(["pipeline", "people", "`rename`, s", "`remove`, s"], erase_rows)
     heads = "pipeline,protocol,probes,rank-1 hits,hits lost,named,names lost,strangers named"
     print_table(heads.split(","), loss_rows)
 

@@ -36,7 +36,7 @@ ARCFACE_LANDMARKS = np.array([[31.2, 52.6], [45.1, 53.1], [66.6, 53.1], [80.5, 5
 _BOX_CENTRE = np.array([82.5, 100.0])
 _BOX_SIDE = 230.0
 
-_MOST_SHRINKING = 4  # beyond this, an image is halved first, which blurs it next to nothing
+_MOST_SAMPLES = 450_000  # beyond this, it is quicker to halve the image first
 
 
 def similarity(source: Floats, target: Floats) -> Floats:
@@ -96,7 +96,7 @@ def scaled(image: Array, scale: float, *, roughly: bool = False) -> Array:
     """By averaging; or `roughly`, which is far quicker and lets a little more noise through."""
     height, width = (max(round(length * scale), 1) for length in image.shape[:2])
     # OpenCV is far quicker at exact halves.
-    most = 2 if roughly else _MOST_SHRINKING
+    most = 2 if roughly else 3
     while image.shape[1] >= most * width and image.shape[0] >= most * height:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
     method = cv2.INTER_LINEAR if roughly else cv2.INTER_AREA
@@ -112,12 +112,11 @@ def resample(
 ) -> Array:
     """Cut a chip of (width, height) from an image, whose edge pixels continue outwards."""
     # Bilinear sampling aliases when it shrinks, so sample finely and then average.
-    scale = scale_of(chip_to_image)
-    if scale > _MOST_SHRINKING and min(image.shape[:2]) > 1:
+    fineness = math.ceil(scale_of(chip_to_image) - 0.01) or 1
+    fine = (size[0] * fineness, size[1] * fineness)
+    if fineness > 2 and math.prod(fine + image.shape[2:]) > _MOST_SAMPLES:
         half, image_to_half = _halved_around(image, chip_to_image, size)
         return resample(half, compose(image_to_half, chip_to_image), size)
-    fineness = min(math.ceil(scale - 0.01), _MOST_SHRINKING) or 1
-    fine = (size[0] * fineness, size[1] * fineness)
     chip = cv2.warpAffine(
         image,
         compose(chip_to_image, resizing(fine, size)),
@@ -132,6 +131,8 @@ def _halved_around(
     image: Array, chip_to_image: Floats, size: tuple[int, int]
 ) -> tuple[Array, Floats]:
     """The part of the image that a chip covers, at half its size, and the transform to that."""
+    if min(image.shape[:2]) < 2:
+        image = cv2.copyMakeBorder(image, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
     width, height = size
     corners = apply(chip_to_image, np.array([[-1, -1], [width, -1], [-1, height], [width, height]]))
     spans = []

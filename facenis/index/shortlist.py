@@ -69,9 +69,8 @@ class Ranking:
         if len(kept) > count:
             tiles = self._index.take("signs", rows[kept]).reshape(len(kept), -1, TILE_BYTES)
             texture = (whole[kept] + _standardised(_aligned_signs(self._face, tiles))) / spread
-            kept = kept[
-                _highest(_coarse_score(texture, None if deep is None else deep[kept]), count)
-            ]
+            fine_score = _coarse_score(texture, None if deep is None else deep[kept])
+            kept = kept[_highest(fine_score, count)]
         return sorted(people[rows[kept]].tolist())
 
     @cached_property

@@ -185,8 +185,11 @@ def _fitted(pixels: Array, longest: float) -> Array:
 def _dark_region(whole: Box, copy: Array, face_width: float) -> Box | None:
     """What takes in every face, this wide or wider, whose middle could be dark throughout."""
     scale = whole.width / copy.shape[1]
-    window = np.ones((max(round(0.7 * face_width / scale), 1),) * 2, np.uint8)
-    centres = cv2.dilate(grey_levels(copy), window) < _DARK
+    grey, side = grey_levels(copy), 0.7 * face_width / scale
+    window, core = (np.ones((max(round(n), 2),) * 2, np.uint8) for n in (side, side / 2))
+    centres = cv2.dilate(grey, window) < _DARK
+    if centres.any():  # a black border, or any other flat area, shows nothing
+        centres &= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, core) > 0
     left, top, width, height = (round(n * scale) for n in cv2.boundingRect(centres.view(np.uint8)))
     if not width:
         return None
