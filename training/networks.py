@@ -1,7 +1,6 @@
 """What the networks' scripts share: layers, the training loop and export."""
 
 import argparse
-import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from facenis.core.arrays import Floats
-from facenis.models.ncnn_network import translated
+from facenis.models.onnx_to_litert import to_litert
 from training.heads import HeadModel
 from training.photos import add_sources, label_photos
 from training.scenes import Studio
@@ -78,14 +77,13 @@ def train(
 def export(
     network: nn.Module, path: Path, *, shape: tuple[int, int, int], free_axes: dict[int, str]
 ) -> None:
-    graph = io.BytesIO()
     torch.onnx.export(
         network.eval(),
         (torch.zeros(1, *shape),),
-        graph,
+        path,
         input_names=["image"],
         output_names=["output"],
         dynamic_axes={"image": free_axes},
         dynamo=False,
     )
-    path.write_bytes(translated(graph.getvalue()))
+    path.with_suffix(".tflite").write_bytes(to_litert(path.read_bytes()))

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 
 DATA = Path(__file__).parents[1] / "data"
-DETECTOR = DATA / "detector.ncnn"
-LANDMARKS = DATA / "landmarks.ncnn"
-OCCLUSION = DATA / "occlusion.ncnn"
+DETECTOR = DATA / "detector.onnx"
+LANDMARKS = DATA / "landmarks.onnx"
+OCCLUSION = DATA / "occlusion.onnx"
 CANONICAL = DATA / "canonical.npz"
 STROKES = DATA / "strokes.npy"
 CROWD = DATA / "crowd.npz"

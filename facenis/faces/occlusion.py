@@ -12,7 +12,7 @@ import numpy as np
 
 from facenis.core import bundled
 from facenis.core.arrays import Floats, Mask
-from facenis.models.ncnn_network import bundled_network
+from facenis.models.litert import bundled_network
 from facenis.nis import local_nis
 from facenis.nis.local import blur
 

@@ -15,8 +15,10 @@ from facenis.core.errors import InputError, ModelError
 from facenis.io.output import write_atomically
 
 if TYPE_CHECKING:
-    from facenis.models.ncnn_network import NcnnNetwork
+    from facenis.models.litert import LiteNetwork
+    from facenis.models.network import Network
 
+_TRANSLATOR_VERSION = 1  # raise it when `to_litert` changes, so that translations are remade
 _LARGEST_FILE = 30_000_000
 _DIGEST_LENGTH = 32
 
@@ -32,6 +34,9 @@ class PublishedModel:
     install_command: str = "facenis models install"
     is_dlib: bool = False
     """dlib's files are published compressed, and are converted to ONNX when installed."""
+    input_name: str = ""
+    quantised: bool = False
+    """Whether LiteRT runs it in 8 bits, which moves SFace's cosines by about 0.003."""
 
     @property
     def path(self) -> Path:
@@ -50,30 +55,33 @@ class PublishedModel:
     def read_graph(self) -> bytes:
         self.check_installed()
         try:
-            content = self.path.read_bytes()
+            graph = _read_sealed(self.path)
         except OSError as error:
             raise ModelError(f"cannot read the model {self.path}: {error.strerror}") from None
-        digest, graph = content[:_DIGEST_LENGTH], content[_DIGEST_LENGTH:]
-        if hashlib.sha256(graph).digest() != digest:
+        if graph is None:
             raise ModelError(
                 f"the model {self.path} is damaged: run `{self.install_command}` again"
             )
         return graph
 
-    def network(self, *, bfloat16: bool = False) -> "NcnnNetwork":
+    def network(self) -> "LiteNetwork | Network":
         """From the graph's translation, which is kept beside it and remade if it is not sound."""
-        from facenis.models.ncnn_network import NcnnNetwork, translated
+        from facenis.models import litert
+        from facenis.models.network import Network
 
-        kept = self.path.with_suffix(".ncnn")
-        with suppress(ModelError):
-            if (network := NcnnNetwork(kept, bfloat16=bfloat16)).fingerprint == self.sha256:
-                return network
-        content = translated(self.read_graph())
+        if not litert.IS_AVAILABLE:
+            graph = self.read_graph()
+            return Network(lambda: graph, input_name=self.input_name)
+        kept, origin = self.path.with_suffix(".litert"), f"{_TRANSLATOR_VERSION} {self.sha256}"
+        with suppress(OSError):
+            if content := _read_sealed(kept, origin):
+                return litert.LiteNetwork(content)
+        from facenis.models.onnx_to_litert import to_litert  # onnx is slow to load
+
+        content = to_litert(self.read_graph(), quantised=self.quantised)
         with suppress(InputError):  # a read-only folder costs only time
-            write_atomically(kept, content, private=False)
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, kept.name).write_bytes(content)
-            return NcnnNetwork(Path(folder, kept.name), bfloat16=bfloat16)
+            _write_sealed(kept, content, origin)
+        return litert.LiteNetwork(content)
 
 
 SFACE = PublishedModel(
@@ -81,6 +89,8 @@ SFACE = PublishedModel(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     "https://huggingface.co/opencv/face_recognition_sface/resolve/main",
+    input_name="data",
+    quantised=True,
 )
 YUNET = PublishedModel(
     "yunet",
@@ -147,10 +157,27 @@ def install_models(
             from facenis.models.dlib_to_onnx import to_onnx  # onnx is slow to load
 
             graph = to_onnx(graph)
-        write_atomically(model.path, hashlib.sha256(graph).digest() + graph, private=False)
-        if not model.is_dlib:
+        _write_sealed(model.path, graph)
+        if model in FOR_FUSED:
             model.network()  # translates it now, and not at the first search
     return models_folder()
+
+
+def _write_sealed(path: Path, content: bytes, origin: str = "") -> None:
+    write_atomically(path, _seal(content, origin) + content, private=False)
+
+
+def _read_sealed(path: Path, origin: str = "") -> bytes | None:
+    """None if it is damaged, or of another origin."""
+    with path.open("rb", buffering=0) as file:
+        seal, content = file.read(_DIGEST_LENGTH), file.read()
+    return content if _seal(content, origin) == seal else None
+
+
+def _seal(content: bytes, origin: str) -> bytes:
+    digest = hashlib.sha256(origin.encode())
+    digest.update(content)
+    return digest.digest()
 
 
 def _download(model: PublishedModel, folder_url: str) -> bytes:

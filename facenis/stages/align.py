@@ -14,7 +14,7 @@ from facenis.faces.geometry import (
     similarity,
     typical_landmarks,
 )
-from facenis.models.ncnn_network import bundled_network
+from facenis.models.litert import bundled_network
 from facenis.stages.protocols import Alignment
 from facenis.stages.tone import tone_map
 
@@ -32,7 +32,7 @@ class LandmarkAligner:
 
     @property
     def fingerprint(self) -> str:
-        return bundled_network(bundled.LANDMARKS).fingerprint
+        return bundled.digest_of(bundled.LANDMARKS)
 
     def align(self, grey: Floats, box: Box) -> Alignment | None:
         rough = self.refine(grey, typical_landmarks(*box.centre, (box.width + box.height) / 2))

@@ -13,7 +13,7 @@ from facenis.core.boxes import Box, non_max_suppression
 from facenis.core.errors import PipelineError
 from facenis.faces.geometry import scaled
 from facenis.io.photos import MODEST_PIXELS, grey_levels
-from facenis.models.ncnn_network import bundled_network
+from facenis.models.litert import bundled_network
 from facenis.stages.protocols import Proposal
 from facenis.stages.tone import tone_map
 
@@ -58,7 +58,7 @@ class CnnDetector:
 
     @property
     def fingerprint(self) -> str:
-        return bundled_network(bundled.DETECTOR).fingerprint
+        return bundled.digest_of(bundled.DETECTOR)
 
     def detect(self, grey: Floats) -> list[Box]:
         return self.detect_from(grey, self.smallest_face or default_smallest_face(grey.shape))

@@ -9,7 +9,7 @@ from facenis.core import bundled
 from facenis.core.arrays import Floats
 from facenis.faces.face import Face
 from facenis.models import install
-from facenis.models.ncnn_network import NcnnNetwork
+from facenis.models.litert import LiteNetwork
 from facenis.models.network import Network
 from facenis.nis.normalization import unit_length
 from facenis.stages.tone import lift_shadows
@@ -35,8 +35,8 @@ class SfaceEmbedder:
         install.SFACE.check_installed()
 
     @cached_property
-    def network(self) -> NcnnNetwork:
-        return install.SFACE.network(bfloat16=True)
+    def network(self) -> LiteNetwork | Network:
+        return install.SFACE.network()
 
     @property
     def fingerprint(self) -> str:

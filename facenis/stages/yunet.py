@@ -26,7 +26,7 @@ from facenis.faces.geometry import (
 )
 from facenis.io.photos import grey_levels, levels
 from facenis.models import install
-from facenis.models.ncnn_network import NcnnNetwork
+from facenis.models.litert import LiteNetwork
 from facenis.models.network import ModelFile, Network
 from facenis.stages.detect import CnnDetector, check_options, default_smallest_face, least_face
 from facenis.stages.protocols import Proposal
@@ -80,7 +80,7 @@ class YunetDetector:
         return install.YUNET.sha256 + self._in_the_dark.fingerprint
 
     @cached_property
-    def _network(self) -> Network | NcnnNetwork:
+    def _network(self) -> LiteNetwork | Network:
         if model := self.model:
             return Network(lambda: model.content)
         return install.YUNET.network()
@@ -156,7 +156,7 @@ class YunetDetector:
         """
         below, beside = (-length % _STRIDES[-1] for length in image.shape[:2])
         padded = cv2.copyMakeBorder(_in_colour(image), 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        batch = np.array(cv2.split(padded)[::-1])[None]  # blue first
+        batch = cv2.cvtColor(padded, cv2.COLOR_RGB2BGR).transpose(2, 0, 1)[None]
         outputs = [output[0] for output in self._network.outputs(batch, _OUTPUTS)]
         is_face, is_object, boxes, points = (np.concatenate(outputs[n::4]) for n in range(4))
         scores = np.sqrt(is_face * is_object).ravel()
