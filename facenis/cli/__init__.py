@@ -16,7 +16,8 @@ from facenis.core.errors import FacenisError, PhotoError
 
 def main() -> None:
     # Looking for garbage among the modules, as they load and at the exit, took a fifth of a call.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
     # Work is spread over photos. These libraries' own threads would only compete with that.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):

@@ -97,7 +97,7 @@ def detect(
     }
     printer = Printer(output_format, widths)
     with (
-        options.chosen_workers(workers, None, stages, len(photos)) as crew,
+        options.chosen_workers(workers, None, photos, stages.name) as crew,
         progress_bar("Detecting") as progress,
     ):
         for lines in reporting(ordered_map(lines_of, photos, crew), len(photos), progress):

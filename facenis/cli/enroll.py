@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.faces.detections import FaceChoice
     from facenis.io.roster import Entry
+    from facenis.parallel.threads import Workers
 
 Force = Annotated[
     bool,
@@ -139,6 +140,12 @@ class _Job:
     def run(
         self, gallery: str | None, pipeline: str | None, *, dry_run: bool
     ) -> Iterator[Enrolment]:
+        with chosen_workers(self.workers, self.scheduler, self.entries, pipeline) as crew:
+            yield from self._run(gallery, pipeline, crew, dry_run)
+
+    def _run(
+        self, gallery: str | None, pipeline: str | None, crew: "Workers", dry_run: bool
+    ) -> Iterator[Enrolment]:
         from facenis.api import Gallery
         from facenis.gallery.location import resolve, shown
         from facenis.gallery.store import is_vacant
@@ -152,7 +159,7 @@ class _Job:
             # Rehearsed first, so that no gallery is made unless someone can go into it.
             stages, rehearsed = Pipeline(pipeline), []
             with Gallery(":memory:", create=True, pipeline=stages) as scratch:
-                for outcome in self._enrol(scratch, dry_run=True, to_the_end=dry_run):
+                for outcome in self._enrol(scratch, crew, dry_run=True):
                     if outcome.ok and not dry_run:
                         break
                     rehearsed.append(outcome)
@@ -162,26 +169,22 @@ class _Job:
                     return
         with Gallery(gallery, create=True, pipeline=stages) as people:
             announce_creation(people, pipeline)
-            yield from self._enrol(people, dry_run=dry_run)
+            yield from self._enrol(people, crew, dry_run=dry_run)
 
-    def _enrol(
-        self, people: "Gallery", *, dry_run: bool, to_the_end: bool = True
-    ) -> Iterator[Enrolment]:
+    def _enrol(self, people: "Gallery", crew: "Workers", *, dry_run: bool) -> Iterator[Enrolment]:
         from facenis.parallel.threads import reporting
 
-        expected = len(self.entries) if to_the_end else 1
-        with chosen_workers(self.workers, self.scheduler, people.pipeline, expected) as crew:
-            outcomes = people.enroll_many(
-                self.entries,
-                cropped=self.cropped,
-                face=self.face,
-                smallest_face=self.smallest_face,
-                force=self.force,
-                dry_run=dry_run,
-                workers=crew,
-            )
-            with progress_bar("Enrolling") as progress, closing(outcomes):
-                yield from reporting(outcomes, len(self.entries), progress)
+        outcomes = people.enroll_many(
+            self.entries,
+            cropped=self.cropped,
+            face=self.face,
+            smallest_face=self.smallest_face,
+            force=self.force,
+            dry_run=dry_run,
+            workers=crew,
+        )
+        with progress_bar("Enrolling") as progress, closing(outcomes):
+            yield from reporting(outcomes, len(self.entries), progress)
 
 
 def _report(

@@ -56,11 +56,10 @@ def evaluate(
     if report and scores and report.resolve() == scores.resolve():
         raise InputError("--report and --scores name the same file")
 
-    photos = len(protocol.enrolled + protocol.probes)
     rate, runs = false_match_rate or DEFAULT_FALSE_MATCH_RATE, []
     for pipeline in [Pipeline(name) for name in pipelines or []] or [Pipeline()]:
         with (
-            chosen_workers(workers, scheduler, pipeline, photos) as crew,
+            chosen_workers(workers, scheduler, protocol.probes, pipeline.name) as crew,
             progress_bar("Evaluating") as progress,
         ):
             runs.append(

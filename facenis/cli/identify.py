@@ -1,6 +1,7 @@
 """identify, verify and explain."""
 
 from collections import Counter
+from itertools import tee
 from os.path import realpath
 from pathlib import Path
 from typing import Annotated
@@ -43,29 +44,30 @@ def identify(
     if annotate and annotate.is_dir() and realpath(annotate) in map(realpath, paths):
         raise InputError(f"{annotate} is one of the inputs: annotate into another folder")
     finder, statuses = PhotoFinder(passing_over=filter(None, (annotate, copy_to))), Counter[str]()
-    with open_gallery(gallery, pipeline) as people:
+    first, every = tee(finder.find(paths))
+    with (
+        chosen_workers(workers, scheduler, first, pipeline) as crew,
+        open_gallery(gallery, pipeline) as people,
+        progress_bar("Identifying") as progress,
+    ):
         if pipeline is None:
             advise_fused(people)
         copier = Copier(annotate=annotate, sort_into=copy_to)
-        photos = list(finder.find(paths))
+        photos = list(every)
         printer = ResultPrinter(output_format, top, max(map(len, photos), default=0))
-        with (
-            chosen_workers(workers, scheduler, people.pipeline, len(photos)) as crew,
-            progress_bar("Identifying") as progress,
-        ):
-            answers = people.identify_many(
-                photos,
-                cropped=cropped,
-                face=face_choice(face),
-                top=top,
-                false_match_rate=false_match_rate,
-                smallest_face=smallest_face,
-                workers=crew,
-            )
-            for results in reporting(copier.copying(answers, workers), len(photos), progress):
-                for result in results:
-                    printer(result)
-                    statuses[result.status] += 1
+        answers = people.identify_many(
+            photos,
+            cropped=cropped,
+            face=face_choice(face),
+            top=top,
+            false_match_rate=false_match_rate,
+            smallest_face=smallest_face,
+            workers=crew,
+        )
+        for results in reporting(copier.copying(answers, workers), len(photos), progress):
+            for result in results:
+                printer(result)
+                statuses[result.status] += 1
     if len(photos) != 1 or finder.other_files:
         say(summary(len(photos), statuses, finder.other_files))
     for failure in copier.failures:

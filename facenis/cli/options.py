@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from facenis.api import Gallery
     from facenis.faces.detections import FaceChoice
     from facenis.parallel import threads
-    from facenis.pipeline.pipeline import Pipeline
 
 _PHOTOS_FOR_A_PROCESS = 12  # fewer do not repay starting it
 
@@ -107,9 +107,12 @@ def open_gallery(
 
 @contextmanager
 def chosen_workers(
-    count: int | None, scheduler: str | None, pipeline: "Pipeline", photos: int
+    count: int | None, scheduler: str | None, photos: Iterable[object], pipeline: str | None
 ) -> Iterator["threads.Workers"]:
-    """For a job of so many `photos`. Enter it before anything starts a thread."""
+    """For a job with these `photos`, of which it counts only the first few.
+
+    Enter it before anything starts a thread. `pipeline` is the likeliest one's name.
+    """
     from facenis.parallel.threads import thread_count
 
     if scheduler is not None:
@@ -120,11 +123,13 @@ def chosen_workers(
         with Cluster(scheduler) as cluster:
             yield cluster
         return
-    if 1 < (cores := thread_count(count)) <= photos / _PHOTOS_FOR_A_PROCESS:
+    cores = thread_count(count)
+    enough = cores * _PHOTOS_FOR_A_PROCESS
+    if cores > 1 and len(list(islice(photos, enough))) == enough:
         from facenis.parallel.processes import Processes, can_fork
 
-        if can_fork(pipeline):
-            with closing(Processes(pipeline, cores)) as processes:
+        if can_fork():
+            with closing(Processes(cores, pipeline)) as processes:
                 yield processes
             return
     yield count

@@ -82,10 +82,10 @@ class Engine:
 
     def _current(self) -> Snapshot | None:
         """None while any sketch is missing, or is another model's."""
+        old = self._snapshot
+        if old and (old.settings.stamp, old.day) == (self.store.database.stamp(), date.today()):
+            return old
         with self.store.reading() as reader:
-            old = self._snapshot
-            if old and (old.settings.stamp, old.day) == (reader.stamp(), date.today()):
-                return old
             settings = reader.settings()
             if settings.fingerprint != self._pipeline.fingerprint:
                 self._pipeline = stored_pipeline(reader)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from facenis.core.errors import GalleryError
 
 PATIENCE_SECONDS = 600  # for another process's transaction, which may be a whole rebuild
+STAMP = "SELECT stamp FROM settings"
 
 
 class Database(ABC):
@@ -26,6 +27,11 @@ class Database(ABC):
     @abstractmethod
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """All or nothing. Writers queue at the start, so that none fails midway for a lock."""
+
+    def stamp(self) -> int | None:
+        """That of the settings, which every search asks for."""
+        with self.reading() as connection:
+            return connection.exec_driver_sql(STAMP).scalar()
 
     def upgrading(self) -> AbstractContextManager[sa.Connection]:
         """A transaction for changes that the user did not ask for."""

@@ -4,14 +4,14 @@ import logging
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
 import sqlalchemy as sa
 
 from facenis.core.errors import GalleryError
-from facenis.gallery.database import PATIENCE_SECONDS, Database
+from facenis.gallery.database import PATIENCE_SECONDS, STAMP, Database
 from facenis.gallery.memory import SQLITE_SETTINGS, MemoryDatabase
 from facenis.io.open_databases import hold
 
@@ -48,6 +48,16 @@ class SqliteDatabase(Database):
         with self._explaining_failure(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def stamp(self) -> int | None:
+        """Past SQLAlchemy, which takes longer over it than matching a few people does."""
+        self._follow_the_file()
+        with (
+            suppress(sqlite3.Error, sa.exc.DBAPIError),
+            closing(self.engine.raw_connection()) as raw,
+        ):
+            return next((row[0] for row in raw.execute(STAMP).fetchall()), None)
+        return None  # the next transaction explains what is wrong
 
     def upgrading(self) -> AbstractContextManager[sa.Connection]:
         if self._is_read_only and not self.is_private_copy:
@@ -94,8 +104,11 @@ class SqliteDatabase(Database):
 
     def _follow_the_file(self) -> None:
         """Connections would go on reading a replaced or deleted file, or a stale copy."""
-        _prepare_file(self.path, create=False)
-        now = self.path.stat()
+        try:
+            now = self.path.stat()
+        except OSError:
+            _prepare_file(self.path, create=False)  # says what has become of it
+            raise
         is_replaced = not os.path.samestat(now, self._file)
         if self.is_private_copy and (is_replaced or now.st_mtime_ns != self._file.st_mtime_ns):
             raise GalleryError(f"{self} has changed since it was upgraded in memory: open it again")

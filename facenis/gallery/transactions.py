@@ -77,10 +77,6 @@ class Reader:
             raise GalleryError("the gallery is damaged: its settings are missing")
         return Settings(**row._asdict())
 
-    def stamp(self) -> int | None:
-        """That of the settings. Every search asks, so it skips SQLAlchemy's compiler."""
-        return self.connection.exec_driver_sql("SELECT stamp FROM settings").scalar()
-
     def model_files(self) -> dict[str, bytes]:
         return {row.digest: row.content for row in self.connection.execute(sa.select(model_files))}
 

@@ -6,17 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from facenis.core.errors import PhotoError
-
 MOST_BYTES = 1_700_000_000
 """For one photo, and for all large ones together. It leaves the rest of 2 GB to the program."""
 
 SMALL_BYTES = 150_000_000
 """An ordinary photo takes less, and never waits: the number of threads is bound enough."""
-
-
-class NoRoomError(PhotoError):
-    """A photo needs more than the whole of a budget."""
 
 
 class MemoryBudget:
@@ -29,12 +23,12 @@ class MemoryBudget:
 
     @contextmanager
     def reserved(self, size: int) -> Iterator[None]:
-        """Wait until `size` bytes are free. Raises `MemoryError` if the system refuses them."""
+        """Wait until `size` bytes are free. Raises `MemoryError` if they never will be."""
         if size <= SMALL_BYTES:
             yield
             return
         if size > self._capacity:
-            raise NoRoomError("the photo needs too much memory")
+            raise MemoryError
         with self._head_of_queue, self._changed:
             self._changed.wait_for(lambda: self._free >= size)
             self._free -= size

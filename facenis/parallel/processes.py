@@ -3,40 +3,50 @@
 Only the command line uses it, since a library cannot know whether its program is safe to fork.
 """
 
+import ctypes
 import multiprocessing
 import os
 import signal
 import sys
-import threading
 from collections.abc import Callable
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 
 from facenis.io import memory
 from facenis.io.photos import PhotoSource
 from facenis.parallel.threads import Outcome
-from facenis.pipeline.pipeline import Pipeline
+from facenis.pipeline.pipeline import Pipeline, default_preset
 from facenis.pipeline.recipe import PRESETS
 
-_inherited: list[Pipeline] = []
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for those settings
+
+_preset = cache(Pipeline)
 
 
-def can_fork(pipeline: Pipeline) -> bool:
-    """A copy has no thread but one, and would wait for ever on a lock that another held."""
-    is_known = sys.platform == "linux" and pipeline.name in PRESETS  # a plugin may start threads
-    return is_known and os.path.isdir("/proc/self") and len(os.listdir("/proc/self/task")) == 1
+def can_fork() -> bool:
+    """A copy has only one thread, and would wait for ever on a lock that another one held."""
+    threads = "/proc/self/task"
+    return sys.platform == "linux" and os.path.isdir(threads) and len(os.listdir(threads)) == 1
 
 
 class Processes:
-    """To pass as `workers`, for jobs with this pipeline."""
+    """To pass as `workers`. They load the `likely` preset while this process opens the gallery."""
 
-    def __init__(self, pipeline: Pipeline, count: int) -> None:
-        pipeline.warm_up()  # so that they all share one copy of the networks
-        self._pipeline = pipeline
+    def __init__(self, count: int, likely: str | None) -> None:
         self.photos_in_hand = 2 * count  # one that is read, and one that waits
+        self._pipes: list[Connection] = []
+        self._idle = SimpleQueue[Connection]()
+        self._copies = []
         context = multiprocessing.get_context("fork")
-        self._pool = ProcessPoolExecutor(count, context, _settle, (pipeline,))
-        self._pool.submit(int)  # forks them now, before any thread is started
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            self._pipes.append(ours)
+            self._copies.append(context.Process(target=self._serve, args=(theirs, likely)))
+            self._copies[-1].start()
+            theirs.close()
+            self._idle.put(ours)
 
     def run(
         self,
@@ -44,30 +54,46 @@ class Processes:
         pipeline: Pipeline,
         photo: PhotoSource,
     ) -> Outcome:
-        """This process reads a very large photo, and all of them once a copy has been killed."""
-        if pipeline is self._pipeline:  # unless the gallery has been rebuilt meanwhile
-            with suppress(memory.NoRoomError, BrokenProcessPool):
-                return self._pool.submit(_read_with_inherited, read, photo).result()
+        """What a copy cannot do is done here, which also raises whatever error is due."""
+        if pipeline.name in PRESETS:
+            pipe = self._idle.get()
+            try:
+                with suppress(EOFError, OSError):  # it has been killed
+                    pipe.send((read, pipeline.name, pipeline.fingerprint, photo))
+                    for outcome in pipe.recv():
+                        return outcome
+            finally:
+                self._idle.put(pipe)
         return read(pipeline, photo)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        for copy in self._copies:
+            copy.kill()  # it holds nothing, and a tidy exit would only take time
+            copy.join()
+
+    def _serve(self, pipe: Connection, likely: str | None) -> None:
+        """Answers each job with a list of its outcome, or with an empty one."""
+        for parents_end in self._pipes:
+            parents_end.close()  # so that `recv` fails once the parent is gone
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
+        memory.reserved = memory.MemoryBudget(0).reserved  # very large photos share the parent's
+        _keep_freed_memory()
+        with suppress(Exception):
+            if (name := likely or default_preset()) in PRESETS:
+                _preset(name).warm_up()
+        with suppress(EOFError, OSError):
+            while True:
+                read, name, fingerprint, photo = pipe.recv()
+                outcome = []
+                with suppress(Exception):
+                    if _preset(name).fingerprint == fingerprint:
+                        outcome.append(read(_preset(name), photo))
+                pipe.send(outcome)
 
 
-def _settle(pipeline: Pipeline) -> None:
-    _inherited.append(pipeline)
-    memory.reserved = memory.MemoryBudget(0).reserved  # the parent has the only budget
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _read_with_inherited(
-    read: Callable[[Pipeline, PhotoSource], Outcome], photo: PhotoSource
-) -> Outcome:
-    return read(_inherited[0], photo)
+def _keep_freed_memory() -> None:
+    """Or the system takes back each large photo's memory, and zeroes it again for the next."""
+    with suppress(AttributeError):  # another C library
+        configure = ctypes.CDLL(None).mallopt
+        configure(_TRIM_THRESHOLD, memory.SMALL_BYTES)
+        configure(_MMAP_THRESHOLD, 32 * 2**20)

@@ -270,7 +270,8 @@ def as_pipeline(pipeline: Pipeline | str | os.PathLike[str] | None) -> Pipeline:
 
 
 def _noise() -> Face:
-    return Face.from_cropped(np.random.default_rng(0).integers(0, 256, (96, 84), np.uint8))
+    levels = np.frombuffer(hashlib.shake_128().digest(96 * 84), np.uint8)
+    return Face.from_cropped(levels.reshape(96, 84).copy())
 
 
 def _finite(values: Any, shape: tuple[int, ...]) -> Floats:

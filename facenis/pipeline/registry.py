@@ -111,7 +111,8 @@ def find_plugin(kind: str, name: object) -> Plugin:
     of_kind = _of_kind(kind)
     named = [plugin for plugin in of_kind if plugin.name == name]
     # Installing a package must not change what an existing pipeline does.
-    named = [plugin for plugin in named if plugin.origin == "facenis"] or named
+    if len(named) > 1:
+        named = [plugin for plugin in named if plugin.origin == "facenis"] or named
     if not named:
         choices = ", ".join(plugin.name for plugin in of_kind)
         raise PipelineError(f"no {kind} stage {name!r} is installed; the choices are: {choices}")
