@@ -1,15 +1,17 @@
 """Reasons not to enrol a face, and to doubt one that is enrolled all the same."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from facenis.core.results import EnrolmentCause
-from facenis.engine.snapshot import Snapshot
 from facenis.faces.face import Face
 from facenis.faces.features import Features, Template
 from facenis.faces.quality import Fault, Quality
+
+if TYPE_CHECKING:  # the processes that only read photos need no database
+    from facenis.engine.snapshot import Snapshot
 
 SAMPLES_COMPARED = 16
 PEOPLE_COMPARED = 10
@@ -45,7 +47,7 @@ def unusable(face: Face, quality: Quality) -> str | None:
 
 
 def screen(
-    gallery: Snapshot,
+    gallery: "Snapshot",
     name: str,
     new: Features,
     own: Sequence[Features],
@@ -93,7 +95,7 @@ def screen(
 
 
 def is_clearly_another(
-    gallery: Snapshot, new: Features, own: Sequence[Features], score: float
+    gallery: "Snapshot", new: Features, own: Sequence[Features], score: float
 ) -> bool:
     """Only a network's low score means anything: a turned head leaves NIS with a stranger's."""
     can_tell = gallery.pipeline.embedders and _is_plain(new) and any(map(_is_plain, own))

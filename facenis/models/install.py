@@ -64,7 +64,7 @@ class PublishedModel:
             )
         return graph
 
-    def network(self) -> "LiteNetwork | Network":
+    def network(self, *, shapes: int = 1) -> "LiteNetwork | Network":
         """From the graph's translation, which is kept beside it and remade if it is not sound."""
         from facenis.models import litert
         from facenis.models.network import Network
@@ -75,13 +75,13 @@ class PublishedModel:
         kept, origin = self.path.with_suffix(".litert"), f"{_TRANSLATOR_VERSION} {self.sha256}"
         with suppress(OSError):
             if content := _read_sealed(kept, origin):
-                return litert.LiteNetwork(content)
+                return litert.LiteNetwork(content, shapes=shapes)
         from facenis.models.onnx_to_litert import to_litert  # onnx is slow to load
 
         content = to_litert(self.read_graph(), quantised=self.quantised)
         with suppress(InputError):  # a read-only folder costs only time
             _write_sealed(kept, content, origin)
-        return litert.LiteNetwork(content)
+        return litert.LiteNetwork(content, shapes=shapes)
 
 
 SFACE = PublishedModel(

@@ -14,7 +14,6 @@ from facenis.models.network import Network
 IS_AVAILABLE = find_spec("ai_edge_litert") is not None
 """It has no wheel for some systems, such as Intel Macs. OpenCV runs the networks there."""
 
-_FEWEST_IDLE = 3  # before one is given another shape, which takes about as long as running it
 _MOST_VALUES_KEPT = 8_000_000  # of an input; a larger one's working memory is given back
 _STDERR = 2
 
@@ -24,8 +23,9 @@ _first_use = threading.Lock()
 class LiteNetwork:
     """Called as a `Network` is. Each call borrows an interpreter, best one of its own shape."""
 
-    def __init__(self, content: bytes) -> None:
-        self._content = content
+    def __init__(self, content: bytes, *, shapes: int = 1) -> None:
+        """`shapes` is how many come in turn. Changing to another takes as long as a call."""
+        self._content, self._shapes = content, shapes
         self._idle: list[_Interpreter] = []
         self._lock = threading.Lock()
 
@@ -35,7 +35,8 @@ class LiteNetwork:
     def outputs(self, batch: Array, names: Sequence[str]) -> list[Floats]:
         with self._lock:
             fitting = [one for one in self._idle if one.shape == batch.shape]
-            interpreter = next(iter(fitting or self._idle[: -_FEWEST_IDLE + 1]), None)
+            spare = self._idle if len(self._idle) >= self._shapes else []
+            interpreter = next(iter(fitting or spare), None)
             if interpreter:
                 self._idle.remove(interpreter)
         interpreter = interpreter or _Interpreter(self._content)

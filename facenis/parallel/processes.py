@@ -69,7 +69,6 @@ class Processes:
     def close(self) -> None:
         for copy in self._copies:
             copy.kill()  # it holds nothing, and a tidy exit would only take time
-            copy.join()
 
     def _serve(self, pipe: Connection, likely: str | None) -> None:
         """Answers each job with a list of its outcome, or with an empty one."""

@@ -55,6 +55,13 @@ class Query:
     def described(self, pipeline: Pipeline, source: PhotoSource) -> list[tuple[Box, Features]]:
         return [(s.box, pipeline.describe(s.face)) for s in self.detections(pipeline, source)]
 
+    def examined(
+        self, pipeline: Pipeline, source: PhotoSource
+    ) -> list[tuple[Box, Features, Veto | None]]:
+        """All that a search needs of a photo. It may run in another process."""
+        found = replace(self, checked=True).detections(pipeline, source)
+        return [(face.box, pipeline.describe(face.face), face.veto) for face in found]
+
     def subjects(self, pipeline: Pipeline, source: PhotoSource) -> list[DetectedFace]:
         """The faces that a portrait may be of: one, if the rest are far in the background."""
         detections = self.detections(pipeline, source)

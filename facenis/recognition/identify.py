@@ -1,17 +1,12 @@
 """Who is in a photo, and whether a photo shows a given person."""
 
 from dataclasses import replace
-from functools import partial
 
-from facenis.core.boxes import Box
 from facenis.core.errors import PhotoError
 from facenis.core.results import Result
 from facenis.engine.snapshot import Snapshot
-from facenis.faces.detections import Veto
-from facenis.faces.features import Features
 from facenis.io.photos import PhotoSource, path_given
 from facenis.parallel.threads import Workers, delegate
-from facenis.pipeline.pipeline import Pipeline
 from facenis.pipeline.query import Query, vetoed
 from facenis.scoring.decision import Decision
 
@@ -21,7 +16,7 @@ def identify(
 ) -> list[Result]:
     """One result for each face, or one that says that there is none."""
     policy = gallery.policy(query.false_match_rate)
-    faces = delegate(workers, partial(_examined, query), gallery.pipeline, source)
+    faces = delegate(workers, query.examined, gallery.pipeline, source)
     results = [
         query.result(source, box, vetoed(gallery.search(features, policy, query.top), veto))
         for box, features, veto in faces
@@ -51,10 +46,3 @@ def verify(gallery: Snapshot, name: str, source: PhotoSource, query: Query) -> R
     features = gallery.pipeline.describe(detection.face)
     decision = gallery.verify(features, person, gallery.policy(query.false_match_rate))
     return query.result(source, detection.box, vetoed(decision, detection.veto))
-
-
-def _examined(
-    query: Query, pipeline: Pipeline, source: PhotoSource
-) -> list[tuple[Box, Features, Veto | None]]:
-    found = replace(query, checked=True).detections(pipeline, source)
-    return [(face.box, pipeline.describe(face.face), face.veto) for face in found]

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from facenis.core.arrays import Array, Floats
+from facenis.core.arrays import Array, Floats, Mask
 from facenis.core.boxes import Box
 from facenis.faces.geometry import (
     ARCFACE_KEYPOINTS,
@@ -83,7 +83,7 @@ class YunetDetector:
     def _network(self) -> LiteNetwork | Network:
         if model := self.model:
             return Network(lambda: model.content)
-        return install.YUNET.network()
+        return install.YUNET.network(shapes=3)  # a photo, its small copy, and a crop
 
     @cached_property
     def _in_the_dark(self) -> CnnDetector:
@@ -102,11 +102,12 @@ class YunetDetector:
         # The other detector takes longer than YuNet, and adds nothing where the light is good.
         in_the_dark = asked or default_smallest_face(pixels.shape)
         whole = Box(0, 0, *pixels.shape[1::-1])
-        region = _dark_region(whole, small, in_the_dark) if sure else whole
-        if region is None:
-            return proposals
-        found = self._in_the_dark.detect_from(grey_levels(pixels[region.slices]), in_the_dark)
-        dark = [box.moved(region.left, region.top) for box in found]
+        detect = partial(self._in_the_dark.detect_from, smallest_face=in_the_dark)
+        dark = [
+            box.moved(region.left, region.top)
+            for region in (_dark_regions(whole, small, in_the_dark) if sure else [whole])
+            for box in detect(grey_levels(pixels[region.slices]))
+        ]
         return proposals + [Proposal(box) for box in dark if all(box.iou(s) < 0.4 for s in sure)]
 
     def look_closer(self, pixels: Array) -> list[Proposal]:
@@ -182,20 +183,29 @@ def _fitted(pixels: Array, longest: float) -> Array:
     return scaled(pixels, longest / max(pixels.shape[:2]), roughly=True)
 
 
-def _dark_region(whole: Box, copy: Array, face_width: float) -> Box | None:
+def _dark_regions(whole: Box, copy: Array, face_width: float) -> list[Box]:
     """What takes in every face, this wide or wider, whose middle could be dark throughout."""
-    scale = whole.width / copy.shape[1]
-    grey, side = grey_levels(copy), 0.7 * face_width / scale
+    grey, scale = grey_levels(copy), whole.width / copy.shape[1]
+    side = 0.7 * face_width / scale
     window, core = (np.ones((max(round(n), 2),) * 2, np.uint8) for n in (side, side / 2))
     centres = cv2.dilate(grey, window) < _DARK
-    if centres.any():  # a black border, or any other flat area, shows nothing
-        centres &= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, core) > 0
-    left, top, width, height = (round(n * scale) for n in cv2.boundingRect(centres.view(np.uint8)))
-    if not width:
-        return None
-    margin = round(face_width + min(width, height) / 4)  # the rest of a face, and of its head
-    around = Box(left - margin, top - margin, left + width + margin, top + height + margin)
-    return around.intersection(whole)
+    if not centres.any():
+        return []
+    # A black border, or any other flat area, shows nothing.
+    centres &= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, core) > 0
+    wanted = np.zeros_like(centres)
+    for patch in _patches(centres):
+        # With the rest of a face, and of its head.
+        margin = round(face_width / scale + min(patch.width, patch.height) / 4)
+        top, left = max(patch.top - margin, 0), max(patch.left - margin, 0)
+        wanted[top : patch.bottom + margin, left : patch.right + margin] = True
+    regions = [patch.scaled(scale).intersection(whole) for patch in _patches(wanted)]
+    return regions if sum(region.area for region in regions) < whole.area else [whole]
+
+
+def _patches(marks: Mask) -> list[Box]:
+    outlines = cv2.findContours(marks.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines)]
 
 
 def _in_colour(image: Floats) -> Floats:
