@@ -6,6 +6,8 @@ from facenis.core.errors import ModelError, SinkError, VisitRefusedError
 from facenis.core.results import Visit
 from facenis.faces.detections import Veto
 from facenis.faces.face import Face
+from facenis.io.output import write_atomically
+from facenis.models.download import download_model, read_model
 from facenis.models.install import models_folder
 from facenis.models.network import ModelFile, Network
 from facenis.nis import Eigenspace
@@ -61,5 +63,8 @@ __all__ = [
     "ViewableMatcher",
     "Visit",
     "VisitRefusedError",
+    "download_model",
     "models_folder",
+    "read_model",
+    "write_atomically",
 ]

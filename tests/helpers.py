@@ -37,9 +37,9 @@ class Run:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def run(*arguments, stdin="", env=None, **options):
+def run(*arguments, stdin="", env=None, start=("-m", "facenis"), **options):
     done = subprocess.run(
-        [sys.executable, "-m", "facenis", *map(str, arguments)],
+        [sys.executable, *start, *map(str, arguments)],
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -50,6 +50,12 @@ def run(*arguments, stdin="", env=None, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return Run(done.returncode, done.stdout, done.stderr)
+
+
+def run_python(setup, *arguments):
+    """The command line, in a process that first runs this code."""
+    program = f"import sys\n{setup}\nfrom facenis.cli import main\nmain()"
+    return run(*arguments, start=("-c", program))
 
 
 def eventually(holds):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from facenis.core.errors import GalleryError
-from facenis.gallery.tables import REVISION
+from facenis.gallery.tables import REVISION, metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -26,6 +26,14 @@ def revision_of(connection: sa.Connection, name: str) -> str | None:
     if revision > REVISION:
         raise GalleryError(f"{name} was made by a newer facenis: upgrade facenis to open it")
     return revision
+
+
+def create(connection: sa.Connection) -> None:
+    """What the migrations would make of an empty database, without the wait for Alembic."""
+    metadata.create_all(connection, checkfirst=False)
+    run = connection.exec_driver_sql
+    run("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    run(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
 
 
 def upgrade(connection: sa.Connection) -> None:

@@ -97,9 +97,10 @@ class Store:
             raise GalleryError(f"there is no gallery in {name}; enrolling someone creates one")
         with self.database.upgrading() if revision else self.database.writing() as connection:
             # Asked again, since another process may have got the lock first.
-            is_empty = migrate.revision_of(connection, name) is None
-            migrate.upgrade(connection)
-            if is_empty and initial_settings:
+            if migrate.revision_of(connection, name):
+                migrate.upgrade(connection)
+            elif initial_settings:
+                migrate.create(connection)
                 settings, files = initial_settings()
                 connection.execute(sa.insert(tables.settings), asdict(settings) | {"id": 1})
                 Writer(connection).replace_model_files(files)

@@ -1,9 +1,7 @@
 """Installs the published networks that are not in the wheel, and finds them again."""
 
-import bz2
 import hashlib
 import os
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +11,13 @@ import platformdirs
 
 from facenis.core.errors import InputError, ModelError
 from facenis.io.output import write_atomically
+from facenis.models.download import download_model, read_model
 
 if TYPE_CHECKING:
     from facenis.models.litert import LiteNetwork
     from facenis.models.network import Network
 
 _TRANSLATOR_VERSION = 1  # raise it when `to_litert` changes, so that translations are remade
-_LARGEST_FILE = 30_000_000
 _DIGEST_LENGTH = 32
 
 
@@ -147,7 +145,8 @@ def install_models(
     if source is None:
         contents = {model: _download(model, url or model.page) for model in wanted}
     else:
-        contents = {model: _read(model, path) for model, path in _files_in(Path(source), wanted)}
+        files = _files_in(Path(source), wanted)
+        contents = {model: read_model(path, model.sha256) for model, path in files}
     try:
         models_folder().mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -181,19 +180,8 @@ def _seal(content: bytes, origin: str) -> bytes:
 
 
 def _download(model: PublishedModel, folder_url: str) -> bytes:
-    import pooch
-
     url = f"{folder_url.rstrip('/')}/{model.download_name}"
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, model.download_name)
-        try:
-            pooch.HTTPDownloader(timeout=30)(url, path, None)
-        except OSError as error:
-            raise ModelError(
-                f"cannot download {url} ({error}): fetch it some other way, "
-                "then run `facenis models install --from FOLDER`"
-            ) from None
-        return _read(model, path)
+    return download_model(url, model.sha256, install_command="facenis models install")
 
 
 def _files_in(
@@ -209,14 +197,3 @@ def _files_in(
         names = " or ".join(model.file_name for model in wanted)
         raise ModelError(f"{source} does not hold {names}")
     return list(found.items())
-
-
-def _read(model: PublishedModel, path: Path) -> bytes:
-    try:
-        with bz2.open(path) if path.suffix == ".bz2" else path.open("rb") as file:
-            content = file.read(_LARGEST_FILE)
-    except (OSError, EOFError) as error:
-        raise ModelError(f"cannot read {path.name}: {error}") from None
-    if hashlib.sha256(content).hexdigest() != model.sha256:
-        raise ModelError(f"{path.name} has the wrong SHA-256 digest, so nothing was installed")
-    return content

@@ -11,7 +11,7 @@ from facenis.core.arrays import Floats, Mask
 from facenis.nis import Eigenspace
 from facenis.stages.regions import RegionGrid, ShiftedRegions, grid_for
 
-_PEOPLE_AT_ONCE = 64  # keeps the working arrays in the processor's cache
+_PEOPLE_AT_ONCE = 40  # keeps the working arrays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -88,23 +88,23 @@ class RegionalMatcher:
 def _evidence(probe: ShiftedRegions, templates: list[_Template]) -> Floats:
     # Smooth texture and long edges, such as a shadow's, correlate by chance more than fine grain
     # does: chance has the variance Σ over lags of the two autocorrelations' product, per pixel.
-    grains = np.stack([template.grain for template in templates], axis=1)
-    chance = np.sqrt(np.einsum("rl,rpl->rp", probe.grain, grains).clip(1)) / probe.grid.side
+    grains = np.stack([template.grain for template in templates]).swapaxes(0, 1)
+    chance = np.sqrt((grains @ probe.grain[:, :, None])[..., 0].clip(1)) / probe.grid.side
 
-    means = np.stack([template.mean for template in templates], axis=1)
+    means = np.stack([template.mean for template in templates]).swapaxes(0, 1)
     evidence, shifts = probe.best_fit(means, chance)
     several = [index for index, template in enumerate(templates) if len(template.span) > 1]
     if several:
-        fits = [_fit(templates[i], probe.at(shifts[:, i])) for i in several]
-        evidence[:, several] = probe.best_fit(np.stack(fits, axis=1), chance[:, several])[0]
+        fits = _fits([templates[index] for index in several], probe.at(shifts[:, several].T))
+        evidence[:, several] = probe.best_fit(fits.swapaxes(0, 1), chance[:, several])[0]
     return evidence
 
 
-def _fit(template: _Template, regions: Floats) -> Floats:
-    """The person as this probe's light would show them: its projection on their eigenspace."""
-    return _scaled(
-        ((template.span @ regions.ravel()) @ template.span).reshape(regions.shape), template.filled
-    )
+def _fits(templates: list[_Template], regions: Floats) -> Floats:
+    """Each person as this probe's light would show them: its projection on their eigenspace."""
+    for template, own in zip(templates, regions.reshape(len(regions), -1), strict=True):
+        np.dot(template.span @ own, template.span, out=own)
+    return _scaled(regions, np.stack([template.filled for template in templates]))
 
 
 def _scaled(regions: Floats, filled: Floats) -> Floats:
@@ -114,5 +114,5 @@ def _scaled(regions: Floats, filled: Floats) -> Floats:
     """
     energies = np.vecdot(regions, regions) / np.maximum(filled, 0.01)  # as if it were whole
     ordered = np.sort(energies)
-    rich = max(ordered[len(ordered) * 5 // 6], ordered[-1] / 3)
-    return np.asarray(regions / np.sqrt(np.maximum(energies, rich) + 1e-20)[:, None])
+    rich = np.maximum(ordered[..., ordered.shape[-1] * 5 // 6], ordered[..., -1] / 3)[..., None]
+    return np.asarray(regions * (np.maximum(energies, rich) + 1e-20)[..., None] ** -0.5)

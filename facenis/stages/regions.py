@@ -119,7 +119,7 @@ class ShiftedRegions:
         self._inverse_lengths = 1 / np.sqrt(energies + floor)
 
     def at(self, shifts: Array) -> Floats:
-        """(regions, pixels), each region at its own shift."""
+        """(..., regions, pixels), each region at its own shift."""
         return self._regions[np.arange(self.grid.count), shifts]
 
     def best_fit(self, templates: Floats, chance: Floats) -> tuple[Floats, Array]:

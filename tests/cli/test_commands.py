@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from helpers import image, run, side_by_side
+from helpers import image, run, run_python, side_by_side
 from PIL import Image
 
 from facenis.demo import photo_of
@@ -129,3 +129,17 @@ main()"""
     command = [sys.executable, "-c", script, "identify", photo_of("Bo", "even")]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert ("Bo" in done.stdout, done.stderr) == (True, "")
+
+
+@pytest.mark.usefixtures("deep_model")
+def test_a_command_loads_no_large_library_that_it_does_not_use(tmp_path):
+    def loaded(*command):
+        setup = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+        done = run_python(setup, *command, "--gallery", tmp_path / "new.db")
+        large = {"alembic", "av", "cv2", "numkong", "onnx", "rich", "scipy", "multiprocessing"}
+        return done.code, large & set(done.err.split())
+
+    for person in ("Ana", "Bo"):
+        assert loaded("enroll", person, photo_of(person, "even")) == (0, {"cv2"})
+    assert loaded("identify", photo_of("Ana", "side-lit")) == (0, {"cv2"})
+    assert loaded("gallery", "remove", "Ana", "--yes") == (0, set())

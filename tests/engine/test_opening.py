@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -24,28 +25,40 @@ def execute(address, statement, **values):
         return result.scalar() if result.returns_rows else None
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_make_the_tables_as_defined(vacant):
     with closing(database_at(vacant, create=True)) as database, database.writing() as connection:
         migrate.upgrade(connection)
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        for table in tables.metadata.sorted_tables if database.engine.name == "sqlite" else ():
+            made = [column["name"] for column in sa.inspect(connection).get_columns(table.name)]
+            assert made == table.c.keys()  # erasure depends on where the padding is
     assert REVISIONS[0] == tables.REVISION
 
 
-def test_the_first_schema_keeps_its_scores_and_its_own_calibration(gallery, address):
+def go_back(address, revision):
+    """Put a gallery's rows into the tables of an older schema."""
+    with closing(database_at(address, create=True)) as database, database.writing() as connection:
+        rows = {
+            table.name: connection.execute(sa.select(table)).mappings().all()
+            for table in tables.metadata.sorted_tables
+        }
+        tables.metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        command.upgrade(migrate.alembic_config(connection), revision)
+        older = sa.MetaData()
+        older.reflect(connection)
+        for table in older.sorted_tables:
+            for row in rows.get(table.name, ()):
+                connection.execute(sa.insert(table), {name: row[name] for name in table.c.keys()})  # noqa: SIM118
+
+
+@pytest.mark.parametrize("revision", REVISIONS[1:])
+def test_an_older_schema_keeps_its_scores_and_its_own_calibration(gallery, address, revision):
     calibrate_for_good(gallery)
     before = gallery.identify(photo_of("Ana", "side-lit"))
-    for undoing in [
-        "UPDATE samples SET features = crop WHERE id = 3",
-        "DROP TABLE visits",
-        "ALTER TABLE settings DROP COLUMN log_days",
-        "DROP TABLE sketches",
-        "DROP INDEX ix_samples_crop_digest",
-        "DROP INDEX ix_samples_source_digest",
-        "DROP INDEX ix_people_expires_on",
-        "ALTER TABLE settings DROP COLUMN sketcher",
-        "UPDATE alembic_version SET version_num = 'facenis_0001'",
-    ]:
-        execute(address, undoing)
+    execute(address, "UPDATE samples SET features = crop WHERE id = 3")
+    go_back(address, revision)
     with Gallery(address) as older:
         older.remove("Bo")  # before any search has drawn the sketches
         [after] = older.identify(photo_of("Ana", "side-lit"))
@@ -66,6 +79,16 @@ def test_a_gallery_of_each_schema_version_opens_and_identifies(tmp_path, revisio
         assert gallery.identify(photo_of("Ana", "side-lit"))[0].person == "Ana"
         assert gallery.identify(photo_of("Bo", "side-lit"))[0].person == "Bo"
         assert gallery.check() == []
+
+
+def test_a_migration_keeps_every_byte_and_gives_out_no_old_number(tmp_path):
+    path = shutil.copy(ROOT / "tests" / "galleries" / "facenis_0003.sqlite", tmp_path)
+    stored = "SELECT group_concat(hex(crop) || hex(features) || placement || added_at) FROM samples"
+    before = execute(path, stored)
+    execute(path, "UPDATE sqlite_sequence SET seq = 40 WHERE name = 'samples'")
+    with Gallery(path) as gallery:
+        assert execute(path, stored) == before
+        assert gallery.enroll("Chen", photo_of("Chen", "even"))[0].sample == 41
 
 
 def test_another_detector_keeps_the_gallerys_own_calibration(gallery, tmp_path):

@@ -104,6 +104,25 @@ def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
     assert 0 in ranking.best(3, 100, by_signs=True)
 
 
+@pytest.mark.parametrize(("place", "weak"), [(0, 0), (1500, 0), (5000, 1)])
+def test_texture_finds_someone_whom_the_network_puts_far_down(place, weak):
+    """Among its first 2,000; or anywhere, if it could make little of the face."""
+    rng, own = np.random.default_rng(0), Pipeline("nis").describe(face_of("Ana"))
+    embeddings = unit_length(rng.standard_normal((6001, 128)))
+    probe = Features(own.corrected, embeddings[-1], own.quality._replace(weak=weak))
+    textures = [codes.encode([face])[:2] for face in (own, *islice(nobodies(), 300))]
+    drawn = [
+        (*textures[1 + n % 300], codes.in_steps(e).tobytes()) for n, e in enumerate(embeddings)
+    ]
+    ana = int(np.argsort(-embeddings[:-1] @ probe.embedding)[place])
+    drawn[ana] = (*textures[0], drawn[ana][2])
+    blocks = [{n: drawn[n] for n in range(start, start + 500)} for start in range(0, 6000, 500)]
+    index = Index([Block.unpack(pack_block(block)) for block in blocks])
+    assert ana in Ranking(probe, index).first(3)
+    assert ana not in Ranking(probe, index, without=[ana]).first(3)
+    assert len(Ranking(probe, index).first(3000)) == 3000
+
+
 @given(
     st.sets(st.integers(0, 2**31), min_size=1), st.tuples(*[st.integers(0, 9)] * 3), st.randoms()
 )

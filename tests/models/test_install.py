@@ -40,7 +40,7 @@ def test_a_download_is_installed_and_new_galleries_then_use_fused(models, served
         for line in run("models", "list", "--format", "jsonl").lines
     }
     assert (listed["sface"], listed["yunet"], listed["dlib-resnet"]) == (True, True, False)
-    assert len(list(models.iterdir())) == 2
+    assert {path.stem for path in models.iterdir()} == {"sface", "yunet"}
     done = run("enroll", "Ana", photo_of("Ana", "even"), "--gallery", tmp_path / "new.db")
     assert ("pipeline fused" in done.err, "models install" in done.err) == (True, False)
 
@@ -88,9 +88,9 @@ def test_only_a_terminal_is_offered_the_download_and_may_decline(tmp_path):
 @pytest.mark.parametrize("damage", ["missing", "changed"])
 def test_a_fused_gallery_without_sound_weights_is_an_error(models, gallery, damage):
     install_models(opencv_models())
-    path = SFACE.path
     gallery.rebuild("fused")
-    path.unlink() if damage == "missing" else path.write_bytes(path.read_bytes()[:-1] + b"!")
+    for path in models.glob("sface.*"):
+        path.unlink() if damage == "missing" else path.write_bytes(path.read_bytes()[:-1] + b"!")
     done = run("identify", photo_of("Ana", "even"))
     assert (done.code, done.out, "facenis models install" in done.err) == (2, "", True)
     with Gallery(gallery.path) as same:

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import PEOPLE, image, in_frame
-from PIL import ImageFilter
+from PIL import Image, ImageFilter
 
 import facenis
 from facenis import Gallery
@@ -40,6 +40,16 @@ def test_the_smallest_face_promised_is_found(pipeline, size, width):
 def test_a_face_in_the_dark_is_found_beside_one_in_the_light():
     dark = (np.asarray(image("Bo")) / 50).round().astype(np.uint8)
     assert len(facenis.detect(np.hstack([image("Ana"), dark]), pipeline="fused")) == 2
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (1500, 1000), (700, 900)])
+def test_it_is_found_in_a_small_dark_patch_anywhere_in_a_bright_photo(corner):
+    scene = Image.new("RGB", (1800, 1300), (150, 150, 150))
+    scene.paste(image("Ana"), (800, 100))
+    scene.paste(image("Bo").point(lambda level: round(level / 50)), corner)
+    [alone] = facenis.detect(image("Bo"), pipeline="fused")
+    boxes = [face.box for face in facenis.detect(scene, pipeline="fused")]
+    assert (len(boxes), max(b.iou(alone.box.moved(*corner)) for b in boxes) > 0.7) == (2, True)
 
 
 def spoilt(how):

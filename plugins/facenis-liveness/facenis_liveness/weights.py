@@ -1,19 +1,18 @@
 """Installs the models' files as their maker publishes them, and finds them again."""
 
 import argparse
-import hashlib
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from facenis.plugin import ModelError, models_folder
+from facenis import FacenisError
+from facenis.plugin import ModelError, download_model, models_folder, read_model, write_atomically
 
 _MAKERS_FOLDER = (
     "https://github.com/minivision-ai/Silent-Face-Anti-Spoofing/raw/"
     "b6d5f04ad78778917853b25c778acef6d5626d15/resources/anti_spoof_models"
 )
-_LARGEST_FILE = 4_000_000
+_COMMAND = "facenis-liveness install"
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,20 @@ def install(source: str | os.PathLike[str] | None = None, *, url: str | None = N
         A file is missing or has the wrong digest. Nothing is installed then.
     """
     contents = {
-        model: _download(model, url or _MAKERS_FOLDER) if source is None else _read(model, source)
+        model: download_model(
+            f"{(url or _MAKERS_FOLDER).rstrip('/')}/{model.file_name}",
+            model.sha256,
+            install_command=_COMMAND,
+        )
+        if source is None
+        else read_model(Path(source, model.file_name), model.sha256)
         for model in MODELS
     }
     folder = models_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for model, content in contents.items():
-            (folder / model.file_name).write_bytes(content)
+            write_atomically(folder / model.file_name, content, private=False)
     except OSError as error:
         raise ModelError(f"cannot write to {folder}: {error.strerror}") from None
     return folder
@@ -73,9 +78,9 @@ def install(source: str | os.PathLike[str] | None = None, *, url: str | None = N
 
 def read_installed(model: Model) -> bytes:
     try:
-        return _read(model, models_folder())
+        return read_model(models_folder() / model.file_name, model.sha256)
     except ModelError as error:
-        raise ModelError(f"{error}: run `facenis-liveness install`") from None
+        raise ModelError(f"{error}: run `{_COMMAND}`") from None
 
 
 def main() -> None:
@@ -87,32 +92,5 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         print(f"Installed in {install(arguments.source, url=arguments.url)}.")
-    except ModelError as error:
+    except FacenisError as error:
         parser.exit(2, f"Error: {error}\n")
-
-
-def _download(model: Model, folder_url: str) -> bytes:
-    import pooch
-
-    url = f"{folder_url.rstrip('/')}/{model.file_name}"
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            pooch.HTTPDownloader(timeout=30)(url, Path(folder, model.file_name), None)
-        except OSError as error:
-            raise ModelError(
-                f"cannot download {url} ({error}): fetch it some other way, "
-                "then run `facenis-liveness install --from FOLDER`"
-            ) from None
-        return _read(model, folder)
-
-
-def _read(model: Model, folder: str | os.PathLike[str]) -> bytes:
-    path = Path(folder, model.file_name)
-    try:
-        with path.open("rb") as file:
-            content = file.read(_LARGEST_FILE)
-    except OSError as error:
-        raise ModelError(f"cannot read {path} ({error.strerror})") from None
-    if hashlib.sha256(content).hexdigest() != model.sha256:
-        raise ModelError(f"{path} has the wrong SHA-256 digest")
-    return content
