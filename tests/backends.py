@@ -1,14 +1,18 @@
 """Fixtures that run each test of a folder on SQLite, and on FACENIS_TEST_POSTGRESQL too."""
 
 import secrets
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
+import sqlalchemy as sa
+from alembic import command
 from helpers import PEOPLE, POSTGRESQL, needs_postgresql
 
 from facenis import Gallery
 from facenis.demo import photo_of
+from facenis.gallery import migrate, tables
+from facenis.gallery.store import database_at
 
 __all__ = [
     "_enrolled_on_server",
@@ -69,3 +73,20 @@ def address(address, backend, request):
 def vacant(backend, tmp_path, request):
     """Where there is no gallery yet."""
     return tmp_path / "new.db" if backend == "sqlite" else request.getfixturevalue("empty_database")
+
+
+def go_back(address, revision):
+    """Put a gallery's rows into the tables of an older schema."""
+    with closing(database_at(address, create=True)) as database, database.writing() as connection:
+        rows = {
+            table.name: connection.execute(sa.select(table)).mappings().all()
+            for table in tables.metadata.sorted_tables
+        }
+        tables.metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        command.upgrade(migrate.alembic_config(connection), revision)
+        older = sa.MetaData()
+        older.reflect(connection)
+        for table in older.sorted_tables:
+            for row in rows.get(table.name, ()):
+                connection.execute(sa.insert(table), {c.name: row[c.name] for c in table.c})

@@ -104,7 +104,9 @@ class ShiftedRegions:
         self.grid = grid
         self.grain = grid.grain(image)
         side, reach = grid.side, grid.reach
-        padded = cv2.copyMakeBorder(image.astype(np.float32), *[reach] * 4, cv2.BORDER_REFLECT_101)
+        padded = cv2.copyMakeBorder(
+            image.astype(np.float32), reach, reach, reach, reach, cv2.BORDER_REFLECT_101
+        )
         self._regions = grid.at_each_shift(padded, side).reshape(grid.count, -1, side**2)
         # A box filter gives every window's sum in one pass over the image.
         sums, squares = (

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
 import sqlalchemy as sa
+from backends import go_back
 from helpers import image, run
 
 from benchmarks import clips
@@ -135,16 +136,8 @@ def test_a_first_version_export_restores_and_a_spoilt_log_does_not(gallery, vaca
     assert Gallery.restore(rewritten(as_first_version), vacant) == ["Ana"]
 
 
-def test_a_gallery_from_before_the_log_takes_one(gallery, address):
-    with gallery._store.writing() as writer:
-        for undoing in [
-            "DROP TABLE visits",
-            "DROP INDEX ix_samples_crop_digest",
-            "DROP INDEX ix_samples_source_digest",
-            "ALTER TABLE settings DROP COLUMN log_days",
-            "UPDATE alembic_version SET version_num = 'facenis_0002'",
-        ]:
-            writer.connection.exec_driver_sql(undoing)
+def test_a_gallery_from_before_the_log_takes_one(address):
+    go_back(address, "facenis_0002")
     with Gallery(address) as older:
         seen(older, "Ana", at(8))
         assert ([visit.person for visit in older.visits()], older.check()) == (["Ana"], [])

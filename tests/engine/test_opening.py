@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from backends import go_back
 from helpers import ROOT, calibrate_for_good, run
 
 from facenis import Gallery, GalleryError, Pipeline, PipelineError
@@ -34,23 +34,6 @@ def test_the_migrations_make_the_tables_as_defined(vacant):
             made = [column["name"] for column in sa.inspect(connection).get_columns(table.name)]
             assert made == table.c.keys()  # erasure depends on where the padding is
     assert REVISIONS[0] == tables.REVISION
-
-
-def go_back(address, revision):
-    """Put a gallery's rows into the tables of an older schema."""
-    with closing(database_at(address, create=True)) as database, database.writing() as connection:
-        rows = {
-            table.name: connection.execute(sa.select(table)).mappings().all()
-            for table in tables.metadata.sorted_tables
-        }
-        tables.metadata.drop_all(connection)
-        connection.exec_driver_sql("DROP TABLE alembic_version")
-        command.upgrade(migrate.alembic_config(connection), revision)
-        older = sa.MetaData()
-        older.reflect(connection)
-        for table in older.sorted_tables:
-            for row in rows.get(table.name, ()):
-                connection.execute(sa.insert(table), {name: row[name] for name in table.c.keys()})  # noqa: SIM118
 
 
 @pytest.mark.parametrize("revision", REVISIONS[1:])

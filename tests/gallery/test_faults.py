@@ -19,7 +19,7 @@ def test_a_full_disk_leaves_what_was_reported_stored(tmp_path):
     folder, path = album(tmp_path / "people", lights=LIGHTS[:2]), tmp_path / "full.db"
     done = run(
         *("import", folder, "--gallery", path, "--format", "jsonl"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
     )
     assert (done.code, "disk" in done.err) == (2, True)
     with Gallery(path) as gallery:

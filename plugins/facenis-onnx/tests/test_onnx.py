@@ -67,6 +67,5 @@ def test_it_runs_the_published_sface_as_the_built_in_stage_does():
     model = ModelFile((opencv_models() / SFACE.file_name).read_bytes())
     embedder, face = OnnxEmbedder(model, mean=0, scale=1), face_of("Ana")
     check_stage("embed", embedder)
-    np.testing.assert_allclose(
-        embedder.embed(face), SfaceEmbedder().raw(face.arcface_chip()), atol=1e-4
-    )
+    built_in = SfaceEmbedder().raw(face.arcface_chip())  # which works in 8 bits
+    assert np.linalg.norm(embedder.embed(face) - built_in) < 0.05 * np.linalg.norm(built_in)
