@@ -27,7 +27,7 @@ def subsampled(pixels: Array) -> Array:
     grey = cv2.cvtColor(even, cv2.COLOR_RGB2GRAY)
     four = np.array([grey[row::2, column::2] for row in (0, 1) for column in (0, 1)], np.float32)
     tints = np.array(cv2.split(cv2.resize(even.astype(np.float32), four.shape[:0:-1])))
-    tints -= np.tensordot(_LUMINANCE, tints, 1)
+    tints = tints - np.tensordot(_LUMINANCE, tints, 1)
     # Paler where a channel would otherwise pass black or white in any of the four.
     room_below, room_above = four.min(axis=0), np.iinfo(pixels.dtype).max - four.max(axis=0)
     below, above = (-tints.min(axis=0)).clip(1e-3), tints.max(axis=0).clip(1e-3)

@@ -19,7 +19,7 @@ def add(writer, number, rng):
     def marks(longest):
         return f"<{number:04}>" * rng.randint(1, longest)
 
-    person = writer.add_person(f"{rng.random()} {marks(8)}", external_id=marks(8))
+    person = writer.add_person(f"{rng.random()} {marks(8)}", external_id=marks(90))
     digests = {name: f"{rng.getrandbits(32):08x}{marks(9)}" for name in ("crop", "source")}
     sample = Sample(
         source_name=marks(9),
@@ -36,7 +36,7 @@ def add(writer, number, rng):
     writer.set_sketch(person, [f"<{number:04}>".encode()] * 3)
     began = datetime.now(UTC) - timedelta(hours=rng.uniform(1, 99))
     times = {"began_at": began, "ended_at": began}
-    visit = LoggedVisit(id=marks(6), person="", person_id=None, camera="door", score=9, **times)
+    visit = LoggedVisit(id=marks(60), person="", person_id=None, camera=marks(60), score=9, **times)
     writer.log.add(person, visit)
     return person
 
