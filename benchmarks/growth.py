@@ -7,21 +7,35 @@ import subprocess
 import tempfile
 import time
 from contextlib import chdir
+from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 from PIL import Image
 
+from benchmarks import interfaces
 from benchmarks.common import FACENIS, print_table, seconds
 from facenis import Gallery
+from facenis.gallery.visit_log import LoggedVisit
 
 _USUAL = 60
-_LONG_FOLDER = 50_000
+_USUAL_VISITS = 2000
+_LONG_FOLDER = 20_000
 
 
-def times(albums: list[list[Path]], scale: int) -> dict[str, float]:
-    """In the current folder, for `scale` times the usual people, of two photos each."""
+def log_visits(gallery: Gallery, count: int) -> None:
+    people, now = cycle(gallery.people()), datetime.now(UTC)
+    with gallery._store.logging() as log:
+        for number, person in zip(range(count), people, strict=False):
+            moment = now - timedelta(minutes=number)
+            times = {"began_at": moment, "ended_at": moment, "camera": "door", "score": 9}
+            log.add(person.id, LoggedVisit(id=str(uuid4()), person="", person_id=None, **times))
+
+
+def times(albums: list[list[Path]], scale: int) -> dict[str, dict[str, float]]:
+    """In the current folder, for `scale` times the usual people, pixels and visits."""
     for album in albums[: scale * _USUAL]:
         for photo in album[:2]:
             link = Path("people", photo.parent.name, photo.name)
@@ -30,43 +44,15 @@ def times(albums: list[list[Path]], scale: int) -> dict[str, float]:
     side = round(1000 * scale**0.5)
     Image.open(albums[0][0]).resize((side, side)).save("photo.jpg")
     os.environ["FACENIS_GALLERY"] = os.path.abspath("gallery")
-    commands = {
-        "`import`": ["import", "people", "--face", "center"],
-        "`enroll` one more": ["enroll", "one more", albums[-1][0], "--face", "center"],
-        "`evaluate`": ["evaluate", "people"],
-        "`calibrate`": ["calibrate"],
-        "`gallery audit`": ["gallery", "audit"],
-        "`gallery rebuild`": ["gallery", "rebuild"],
-        "`gallery check`": ["gallery", "check"],
-        "`gallery list`": ["gallery", "list"],
-        "`gallery export`": ["gallery", "export", "all.zip"],
-        "`gallery restore`": ["gallery", "restore", "all.zip", "--gallery", "restored"],
-        "`gallery remove`": ["gallery", "remove", "one more", "--yes"],
-        "`correct`, 1 and 10 megapixels": [
-            "correct",
-            "photo.jpg",
-            "--face",
-            "center",
-            "-o",
-            "a.png",
-        ],
-    }
-    taken = {job: seconds([FACENIS, *command], runs=1) for job, command in commands.items()}
+    who = albums[0][0].parent.name, albums[-1]
+    commands = interfaces.commands(*who)
     with Gallery() as gallery:
-        calls = {
-            "`Gallery.identify_many` on the same photos": lambda: list(
-                gallery.identify_many("people")
-            ),
-            "`Gallery.verify`, 100 calls": lambda: [
-                gallery.verify(albums[0][0].parent.name, albums[0][1], face="center")
-                for _ in range(100)
-            ],
+        log_visits(gallery, scale * _USUAL_VISITS)
+        return {
+            "command": commands | {"`visits`": seconds([FACENIS, "visits"])},
+            "call": interfaces.calls(gallery, *who),
+            "route": interfaces.routes(gallery, *who),
         }
-        for job, call in calls.items():
-            start = time.perf_counter()
-            call()
-            taken[job] = time.perf_counter() - start
-    return taken
 
 
 def long_folder(albums: list[list[Path]]) -> list[list]:
@@ -96,8 +82,9 @@ def main() -> None:
             large = times(albums, 10)
         with chdir(first):
             usual = times(albums, 1)
-            rows = ([job, f"{usual[job]:.2f}", f"{large[job]:.2f}"] for job in usual)
-            print_table(["seconds", f"{_USUAL} people", f"{10 * _USUAL} people"], rows)
+            for kind, jobs in usual.items():
+                rows = ([job, f"{jobs[job]:.3f}", f"{large[kind][job]:.3f}"] for job in jobs)
+                print_table([f"{kind}, seconds", "small", "large"], rows)
             print_table(["results so far", "seconds", "MB"], long_folder(albums))
 
 

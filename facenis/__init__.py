@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from facenis.pipeline.registry import installed_plugins
     from facenis.recognition.standalone import Comparison, Detection, compare, detect, embed
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Box",
