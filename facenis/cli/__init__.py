@@ -16,6 +16,7 @@ from facenis.core.errors import FacenisError, PhotoError
 
 def main() -> None:
     # Looking for garbage among the modules, as they load and at the exit, took a fifth of a call.
+    # So the first search for it waits until they have loaded, and the later ones come sooner.
     gc.set_threshold(300_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)

@@ -79,7 +79,7 @@ def detect(
 
     def lines_of(path: str) -> list[tuple[str, str, "Detection | None", str | None]]:
         try:
-            found = delegate(crew, partial(standalone.examined, query), stages, path)
+            found = delegate(crew, partial(standalone.detections, query), stages, path)
         except PhotoError as error:
             return [(path, "error", None, str(error))]
         return [(path, "face", one, None) for one in found] or [

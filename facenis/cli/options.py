@@ -126,10 +126,10 @@ def chosen_workers(
     cores = thread_count(count)
     enough = cores * _PHOTOS_FOR_A_PROCESS
     if cores > 1 and len(list(islice(photos, enough))) == enough:
-        from facenis.parallel.processes import Processes, can_fork
+        from facenis.parallel.processes import forked
 
-        if can_fork():
-            with closing(Processes(cores, pipeline)) as processes:
+        if processes := forked(cores, pipeline):
+            with closing(processes):
                 yield processes
             return
     yield count

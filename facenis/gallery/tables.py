@@ -98,7 +98,7 @@ samples = Table(
     Column("added_at", DateTime, nullable=False),
     Column("source_name", Text),
     Column("source_digest", Text),
-    Column("crop_digest", Text, nullable=False),
+    Column("crop_digest", Text, nullable=False),  # `add_samples` keeps it unique for a person
     Column("cropped", Boolean, nullable=False),
     Column("visible", Float, nullable=False),
     Column("placement", JSON, nullable=False),

@@ -8,12 +8,14 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
+from facenis.core.errors import FacenisError
 from facenis.io import memory
 from facenis.io.photos import PhotoSource
 from facenis.parallel.threads import Outcome
@@ -25,28 +27,36 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for those settings
 _preset = cache(Pipeline)
 
 
-def can_fork() -> bool:
-    """A copy has only one thread, and would wait for ever on a lock that another one held."""
+def forked(count: int, likely: str | None) -> "Processes | None":
+    """So many workers, unless they would be unsafe or of no use, or the system refuses them."""
     threads = "/proc/self/task"
-    return sys.platform == "linux" and os.path.isdir(threads) and len(os.listdir(threads)) == 1
+    # A copy has only one thread, and would wait for ever on a lock that another one held.
+    is_safe = sys.platform == "linux" and os.path.isdir(threads) and len(os.listdir(threads)) == 1
+    if is_safe and likely in (None, *PRESETS):
+        with suppress(OSError):
+            return Processes(count, likely or default_preset())
+    return None
 
 
 class Processes:
     """To pass as `workers`. They load the `likely` preset while this process opens the gallery."""
 
-    def __init__(self, count: int, likely: str | None) -> None:
+    def __init__(self, count: int, likely: str) -> None:
         self.photos_in_hand = 2 * count  # one that is read, and one that waits
-        self._pipes: list[Connection] = []
+        self._turns_here = threading.Semaphore(count)
         self._idle = SimpleQueue[Connection]()
-        self._copies = []
+        self._pipes: list[Connection] = []
         context = multiprocessing.get_context("fork")
-        for _ in range(count):
-            ours, theirs = context.Pipe()
-            self._pipes.append(ours)
-            self._copies.append(context.Process(target=self._serve, args=(theirs, likely)))
-            self._copies[-1].start()
-            theirs.close()
-            self._idle.put(ours)
+        with ExitStack() as ending:
+            for _ in range(count):
+                ours, theirs = context.Pipe()
+                self._pipes.append(ending.enter_context(ours))
+                copy = context.Process(target=self._serve, args=(theirs, likely), daemon=True)
+                with theirs:
+                    copy.start()
+                ending.callback(copy.kill)  # it holds nothing, and a tidy exit would only take time
+                self._idle.put(ours)
+            self.close = ending.pop_all().close
 
     def run(
         self,
@@ -60,34 +70,31 @@ class Processes:
             try:
                 with suppress(EOFError, OSError):  # it has been killed
                     pipe.send((read, pipeline.name, pipeline.fingerprint, photo))
-                    for outcome in pipe.recv():
+                    is_done, outcome = pipe.recv()
+                    if is_done:
                         return outcome
             finally:
                 self._idle.put(pipe)
-        return read(pipeline, photo)
+        with self._turns_here:
+            return read(pipeline, photo)
 
-    def close(self) -> None:
-        for copy in self._copies:
-            copy.kill()  # it holds nothing, and a tidy exit would only take time
-
-    def _serve(self, pipe: Connection, likely: str | None) -> None:
-        """Answers each job with a list of its outcome, or with an empty one."""
+    def _serve(self, pipe: Connection, likely: str) -> None:
         for parents_end in self._pipes:
             parents_end.close()  # so that `recv` fails once the parent is gone
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
-        memory.reserved = memory.MemoryBudget(0).reserved  # very large photos share the parent's
+        # A very large photo fails here, and so is read by the parent, within its one budget.
+        memory.reserved = memory.MemoryBudget(0).reserved
         _keep_freed_memory()
-        with suppress(Exception):
-            if (name := likely or default_preset()) in PRESETS:
-                _preset(name).warm_up()
+        with suppress(FacenisError):
+            _preset(likely).warm_up()
         with suppress(EOFError, OSError):
             while True:
                 read, name, fingerprint, photo = pipe.recv()
-                outcome = []
-                with suppress(Exception):
+                answer = False, None
+                with suppress(FacenisError, MemoryError):
                     if _preset(name).fingerprint == fingerprint:
-                        outcome.append(read(_preset(name), photo))
-                pipe.send(outcome)
+                        answer = True, read(_preset(name), photo)
+                pipe.send(answer)
 
 
 def _keep_freed_memory() -> None:

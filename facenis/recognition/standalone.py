@@ -88,10 +88,12 @@ def detect(
     PhotoError
         If the photo cannot be read.
     """
-    return examined(Query(face=face, smallest_face=smallest_face), shared_pipeline(pipeline), photo)
+    return detections(
+        Query(face=face, smallest_face=smallest_face), shared_pipeline(pipeline), photo
+    )
 
 
-def examined(query: Query, pipeline: Pipeline, photo: PhotoSource) -> list[Detection]:
+def detections(query: Query, pipeline: Pipeline, photo: PhotoSource) -> list[Detection]:
     return [_detection(one, quality_of(one.face)) for one in query.detections(pipeline, photo)]
 
 

@@ -24,6 +24,8 @@ FACE_SIDE = 32
 """The middle of the octave of face sizes that the network finds at one scale."""
 
 _GAP = 2 * CELL
+_PIXELS_AT_ONCE = 1_000_000  # the network's working memory is some 60 bytes for each
+_REACH = 6 * CELL  # further than any pixel that a cell's answer depends on
 _HOG_SIDE = 72
 
 
@@ -72,7 +74,7 @@ class CnnDetector:
     def detect_from(self, grey: Floats, smallest_face: float) -> list[Box]:
         levels = _pyramid(grey, FACE_SIDE / math.sqrt(2) / smallest_face)
         mosaic, places = _pack([tone_map(level) for level in levels])
-        logits, right, down, log_side = bundled_network(bundled.DETECTOR)(mosaic[None, None])[0]
+        logits, right, down, log_side = _answers(mosaic)
 
         rows, columns = np.nonzero(logits > math.log(self.threshold / (1 - self.threshold)))
         boxes = []
@@ -116,6 +118,18 @@ class HogDetector:
         found = self._local.detector.run(padded, 0, self.threshold)[0]
         squares = [(r.center().x - margin, r.center().y - margin, 0.92 * r.width()) for r in found]
         return [Box.around(x / scale, y / scale, side / scale) for x, y, side in squares]
+
+
+def _answers(mosaic: Floats) -> Floats:
+    """The network's four for each cell. A large image goes through it in overlapping strips."""
+    rows = max(_PIXELS_AT_ONCE // mosaic.shape[1] // CELL * CELL, 4 * _REACH)
+    strips = []
+    for top in range(0, len(mosaic), rows):
+        above = min(top, _REACH)
+        strip = mosaic[top - above : top + rows + _REACH]
+        answers = bundled_network(bundled.DETECTOR)(strip[None, None])[0]
+        strips.append(answers[:, above // CELL : (above + rows) // CELL])
+    return np.concatenate(strips, axis=1)
 
 
 def _pyramid(grey: Floats, scale: float) -> list[Floats]:

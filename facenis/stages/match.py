@@ -101,7 +101,10 @@ def _evidence(probe: ShiftedRegions, templates: list[_Template]) -> Floats:
 
 
 def _fits(templates: list[_Template], regions: Floats) -> Floats:
-    """Each person as this probe's light would show them: its projection on their eigenspace."""
+    """Each person as this probe's light would show them: its projection on their eigenspace.
+
+    `regions` are the probe's, at each person's own shifts, and are overwritten.
+    """
     for template, own in zip(templates, regions.reshape(len(regions), -1), strict=True):
         np.dot(template.span @ own, template.span, out=own)
     return _scaled(regions, np.stack([template.filled for template in templates]))

@@ -208,7 +208,7 @@ def _patches(marks: Mask) -> list[Box]:
     return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines)]
 
 
-def _in_colour(image: Floats) -> Floats:
+def _in_colour(image: Array) -> Array:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 

@@ -58,6 +58,12 @@ def test_a_pipeline_of_ones_own_is_not_mistaken_for_a_preset(gallery, photos, tm
     assert done.lines == run("identify", photos, "--format", "jsonl", "--workers", 1).lines
 
 
+def test_threads_do_the_work_if_the_system_refuses_a_worker(photos):
+    few_files = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))"
+    done = run_python(few_files, "detect", photos, photos, "--workers", 4, "--format", "jsonl")
+    assert sum(line["status"] == "face" for line in done.lines) == 48
+
+
 @contextmanager
 def at_work(tmp_path, count):
     """Gives the process, once it has printed its first result, and its workers."""

@@ -1,12 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import PEOPLE, image, in_frame
+from helpers import LIGHTS, PEOPLE, image, in_frame, side_by_side
 from PIL import Image, ImageFilter
 
 import facenis
 from facenis import Gallery
 from facenis.demo import photo_of
+from facenis.stages import detect
 
 pytestmark = pytest.mark.usefixtures("deep_model")
 
@@ -50,6 +51,14 @@ def test_it_is_found_in_a_small_dark_patch_anywhere_in_a_bright_photo(corner):
     [alone] = facenis.detect(image("Bo"), pipeline="fused")
     boxes = [face.box for face in facenis.detect(scene, pipeline="fused")]
     assert (len(boxes), max(b.iou(alone.box.moved(*corner)) for b in boxes) > 0.7) == (2, True)
+
+
+def test_a_large_photo_searched_in_strips_gives_the_same_faces(monkeypatch):
+    crowd = np.vstack([side_by_side(*PEOPLE, light=light) for light in LIGHTS]).mean(2, "f4")
+    whole = detect.CnnDetector().detect_from(crowd, 60)
+    monkeypatch.setattr(detect, "_PIXELS_AT_ONCE", 1)
+    assert detect.CnnDetector().detect_from(crowd, 60) == whole
+    assert len(whole) >= 20
 
 
 def spoilt(how):
