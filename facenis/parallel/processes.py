@@ -9,10 +9,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 
 from facenis.core.errors import FacenisError
@@ -22,6 +22,7 @@ from facenis.parallel.threads import Outcome
 from facenis.pipeline.pipeline import Pipeline, default_preset
 from facenis.pipeline.recipe import PRESETS
 
+_PIPES_EACH = 2  # so that the next photo is waiting when one is done
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for those settings
 
 _preset = cache(Pipeline)
@@ -42,21 +43,24 @@ class Processes:
     """To pass as `workers`. They load the `likely` preset while this process opens the gallery."""
 
     def __init__(self, count: int, likely: str) -> None:
-        self.photos_in_hand = 2 * count  # one that is read, and one that waits
+        self.photos_in_hand = _PIPES_EACH * count
         self._turns_here = threading.Semaphore(count)
-        self._idle = SimpleQueue[Connection]()
         self._pipes: list[Connection] = []
         context = multiprocessing.get_context("fork")
         with ExitStack() as ending:
             for _ in range(count):
-                ours, theirs = context.Pipe()
-                self._pipes.append(ending.enter_context(ours))
+                ours, theirs = zip(*(context.Pipe() for _ in range(_PIPES_EACH)), strict=True)
+                self._pipes += map(ending.enter_context, ours)
                 copy = context.Process(target=self._serve, args=(theirs, likely), daemon=True)
-                with theirs:
-                    copy.start()
+                copy.start()
                 ending.callback(copy.kill)  # it holds nothing, and a tidy exit would only take time
-                self._idle.put(ours)
+                for pipe in theirs:
+                    pipe.close()
             self.close = ending.pop_all().close
+        self._idle = SimpleQueue[Connection]()
+        for turn in range(_PIPES_EACH):
+            for pipe in self._pipes[turn::_PIPES_EACH]:
+                self._idle.put(pipe)
 
     def run(
         self,
@@ -78,7 +82,7 @@ class Processes:
         with self._turns_here:
             return read(pipeline, photo)
 
-    def _serve(self, pipe: Connection, likely: str) -> None:
+    def _serve(self, pipes: Sequence[Connection], likely: str) -> None:
         for parents_end in self._pipes:
             parents_end.close()  # so that `recv` fails once the parent is gone
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
@@ -89,12 +93,19 @@ class Processes:
             _preset(likely).warm_up()
         with suppress(EOFError, OSError):
             while True:
-                read, name, fingerprint, photo = pipe.recv()
-                answer = False, None
-                with suppress(FacenisError, MemoryError):
-                    if _preset(name).fingerprint == fingerprint:
-                        answer = True, read(_preset(name), photo)
-                pipe.send(answer)
+                ready = wait(pipes)
+                for pipe in (pipe for pipe in pipes if pipe in ready):
+                    pipe.send(_answer(*pipe.recv()))
+
+
+def _answer(
+    read: Callable[[Pipeline, PhotoSource], object], name: str, fingerprint: str, photo: PhotoSource
+) -> tuple[bool, object]:
+    """Whether the job could be done, and its outcome."""
+    with suppress(FacenisError, MemoryError):
+        if _preset(name).fingerprint == fingerprint:
+            return True, read(_preset(name), photo)
+    return False, None
 
 
 def _keep_freed_memory() -> None:
