@@ -42,7 +42,8 @@ def commands(person: str, newcomer: list[Path]) -> dict[str, float]:
         ["explain", *photo, *picture],
         ["compare", "photo.jpg", *photo],
         ["correct", *photo, *picture],
-        *([f"gallery {report}"] for report in ("info", "list", "check", "rate")),
+        *([f"gallery {report}"] for report in ("info", "list", "check")),
+        ["gallery rate", "default"],
         ["gallery show", person],
         *([other] for other in ("demo", "plugins", "models list")),
     ]
