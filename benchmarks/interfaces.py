@@ -92,7 +92,8 @@ def routes(gallery: facenis.Gallery, person: str, newcomer: list[Path]) -> dict[
 
         def enrol_rename_and_delete() -> None:
             post("/people", portrait, person="new", face="center")()
-            client.post("/rename", data={"person": "new", "to": "newer"}).raise_for_status()
+            names = {"person": (None, "new"), "to": (None, "newer")}
+            client.post("/rename", files=names).raise_for_status()
             client.delete("/people/newer").raise_for_status()
 
         pages = ["/people", "/people/NAME", "/portraits/NAME", "/gallery", "/setup", "/health"]
