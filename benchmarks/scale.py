@@ -88,16 +88,14 @@ def unbeaten(gallery: Snapshot, claims: list[tuple[Features, float]]) -> list[fl
     return [score for _, score in claims]
 
 
-def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[str]) -> list:
+def losses(opened: Gallery, probes: list[tuple[Shot, Features]]) -> list:
     """Each miss is put to the exhaustive search."""
     gallery = opened._session.engine.snapshot()
-    policy, hits, named, strangers, claims = gallery.policy(), 0, 0, [], []
+    policy, hits, named, claims = gallery.policy(), 0, 0, []
     decisions = list(ordered_map(lambda probe: gallery.search(probe[1], policy), probes, None))
     for (shot, face), decision in zip(probes, decisions, strict=True):
         best = decision.candidates[0]
-        if shot.person not in members:
-            strangers.append(bool(decision.person))
-        elif best.person == shot.person:
+        if best.person == shot.person:
             hits, named = hits + 1, named + bool(decision.person)
         else:
             own = gallery.scores(face, gallery.templates_named(shot.person), policy)
@@ -105,13 +103,19 @@ def losses(opened: Gallery, probes: list[tuple[Shot, Features]], members: set[st
     lost = unbeaten(gallery, claims)
     lowest = min(decision.threshold for decision in decisions)
     return [
-        len(probes) - len(strangers),
+        len(probes),
         hits,
         len(lost),
         named,
         sum(score >= lowest for score in lost),
-        f"{sum(strangers)} of {len(strangers)}" if strangers else "",
     ]
+
+
+def strangers_named(opened: Gallery, probes: list[tuple[Shot, Features]]) -> int:
+    """Before their people are enrolled. LFW's own strangers will not do: the crowd is of them."""
+    gallery = opened._session.engine.snapshot()
+    decisions = ordered_map(lambda probe: gallery.search(probe[1], gallery.policy()), probes, None)
+    return sum(bool(decision.person) for decision in decisions)
 
 
 def timings(gallery: Gallery, shots: list[Shot], members: set[str], folder: Path) -> list[str]:
@@ -180,17 +184,17 @@ def main() -> None:
                     time_rows.append([name, protocol, size, *times])
             erase_rows += [[name, n, *erasing(path, next(crowd))] for n, path in galleries.items()]
             for protocol, half in halves:
-                with (
-                    Gallery(galleries[_LARGE]) as gallery,
-                    among_them(gallery, half.enrolled) as own,
-                ):
-                    figures = losses(gallery, found(pipeline, half.probes), own)
-                    loss_rows.append([name, protocol, *figures])
+                members = {shot.person for shot in half.enrolled}
+                probes = found(pipeline, [s for s in half.probes if s.person in members])
+                with Gallery(galleries[_LARGE]) as gallery:
+                    wrongly = strangers_named(gallery, probes)
+                    with among_them(gallery, half.enrolled):
+                        loss_rows.append([name, protocol, *losses(gallery, probes), wrongly])
     heads = "pipeline,photos,people,`identify` ms: enrolled,stranger,search alone: enrolled"
     heads += ",stranger"
     print_table([*heads.split(","), "one photo, whole process, s", "MB"], time_rows)
     print_table(["pipeline", "people", "`rename`, s", "`remove`, s"], erase_rows)
-    heads = "pipeline,protocol,probes,rank-1 hits,hits lost,named,names lost,strangers named"
+    heads = "pipeline,protocol,probes,rank-1 hits,hits lost,named,names lost,named as strangers"
     print_table(heads.split(","), loss_rows)
 
 

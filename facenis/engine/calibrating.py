@@ -20,7 +20,7 @@ from facenis.scoring.fitting import FEWEST_PEOPLE_UNASKED, fit_calibration
 
 _SAMPLES_OF_A_PERSON = 20  # more of one face say little more about strangers
 _MOST_PEOPLE = 2000  # of a larger gallery, an even sample is searched for
-_MOST_COMPARED = 160  # each face is compared with an even sample, so that time grows linearly
+_MOST_COMPARED = 120  # each face is compared with an even sample, so that time grows linearly
 _FEWEST_PAIRS = 20
 _SURELY_THE_SAME = 4  # above the threshold
 

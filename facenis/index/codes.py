@@ -32,7 +32,7 @@ _VERSION = 1  # raise it when sketches change, so that galleries redraw theirs
 _WIDTH, _HEIGHT = SIZE
 _DIRECTIONS, _WAVELENGTH, _ENVELOPE, _STEP = 6, 5.3, 1.8, 3
 _FAINT_STROKES = 0.4
-_TILE = _HEIGHT // TILES_ACROSS, _WIDTH // TILES_ACROSS
+TILE = _HEIGHT // TILES_ACROSS, _WIDTH // TILES_ACROSS
 _STEPS_IN_A_DEVIATION = 30
 
 # Enrolment sketches a face to search with, and again to store.
@@ -86,9 +86,9 @@ def stroke_strengths(corrected: Floats) -> Floats:
 def shifted_signs(corrected: Floats, reach: int = REACH) -> Array:
     """(tiles, shifts, bytes)."""
     bright = np.pad(corrected > blur(corrected, 2.0), reach, mode="reflect")
-    around = sliding_window_view(bright, np.add(_TILE, 2 * reach))[:: _TILE[0], :: _TILE[1]]
-    tiles = sliding_window_view(around, _TILE, axis=(2, 3)).reshape(
-        TILES_ACROSS**2, -1, np.prod(_TILE)
+    around = sliding_window_view(bright, np.add(TILE, 2 * reach))[:: TILE[0], :: TILE[1]]
+    tiles = sliding_window_view(around, TILE, axis=(2, 3)).reshape(
+        TILES_ACROSS**2, -1, np.prod(TILE)
     )
     packed = np.zeros((*tiles.shape[:2], TILE_BYTES), np.uint8)
     packed[..., : -(-tiles.shape[2] // 8)] = np.packbits(tiles, axis=2)

@@ -131,11 +131,14 @@ def _aligned_signs(face: Features, signs: Array) -> Floats:
         apart[tile] = np.asarray(numkong.hammings_packed(signs[:, tile], packed))
     some = apart[:, :: max(len(signs) // 64, 1)].reshape(len(apart), -1)
     centres, spreads = some.mean(axis=1), some.std(axis=1) + 1
-    pooled = ((_NEIGHBOURS / spreads) @ apart.reshape(len(apart), -1)).reshape(apart.shape)
+    # A blank tile agrees with some people by chance, so each counts by what there is of it.
+    tiles = (face.corrected != 0).reshape(TILES_ACROSS, -1, TILES_ACROSS, codes.TILE[1])
+    filled = tiles.mean(axis=(1, 3), dtype=np.float32).ravel()
+    pooled = ((_NEIGHBOURS * filled / spreads) @ apart.reshape(len(apart), -1)).reshape(apart.shape)
     pooled += _SHIFT_COSTS
     best = np.take_along_axis(apart, pooled.argmin(axis=2)[..., None], axis=2)[..., 0]
     evidence = ((centres[:, None] - best) / spreads[:, None]).clip(0)
-    return np.asarray(np.sqrt(np.mean(evidence**2, axis=0)))
+    return np.asarray(np.sqrt(filled @ evidence**2))
 
 
 def _standardised(values: Array) -> Floats:

@@ -108,11 +108,11 @@ def _of_kind(kind: str) -> list[Plugin]:
 
 
 def find_plugin(kind: str, name: object) -> Plugin:
+    # A built-in name comes first, so that installing a package changes no existing pipeline.
+    for entry_point in _own_entry_points().select(group=f"facenis.{kind}", name=name):
+        return Plugin(kind, entry_point)
     of_kind = _of_kind(kind)
     named = [plugin for plugin in of_kind if plugin.name == name]
-    # Installing a package must not change what an existing pipeline does.
-    if len(named) > 1:
-        named = [plugin for plugin in named if plugin.origin == "facenis"] or named
     if not named:
         choices = ", ".join(plugin.name for plugin in of_kind)
         raise PipelineError(f"no {kind} stage {name!r} is installed; the choices are: {choices}")
@@ -120,6 +120,11 @@ def find_plugin(kind: str, name: object) -> Plugin:
         origins = " and ".join(plugin.origin for plugin in named)
         raise PipelineError(f"both {origins} provide {named[0]}: uninstall one")
     return named[0]
+
+
+@cache
+def _own_entry_points() -> Any:
+    return metadata.distribution("facenis").entry_points
 
 
 @cache

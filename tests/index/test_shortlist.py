@@ -19,7 +19,7 @@ from facenis.faces.features import Features
 from facenis.gallery.index_blocks import pack_block, unpack_block
 from facenis.index import codes
 from facenis.index.blocks import Block, Index
-from facenis.index.shortlist import Ranking
+from facenis.index.shortlist import Ranking, _aligned_signs
 from facenis.nis.normalization import unit_length
 
 CROWD = 600
@@ -102,6 +102,18 @@ def test_the_embedding_of_a_cover_does_not_crowd_its_wearer_out():
     everyone = Block.unpack(pack_block(dict(enumerate(drawn))))
     ranking = Ranking(Features(pixels, cover, quality), Index([everyone]))
     assert 0 in ranking.best(3, 100, by_signs=True)
+
+
+def test_a_blanked_cover_does_not_hide_its_wearer():
+    own, crowd = Pipeline("nis").describe(face_of("Ana")), list(islice(nobodies(), 200))
+    side_lit = Pipeline("nis").describe(face_of("Ana", "side-lit")).corrected.copy()
+    side_lit[24:] = 0
+    # Rivals who are blank in the same place agree with it bit for bit there.
+    for rival in crowd[:40]:
+        rival.corrected[24:] = 0
+    block = Block.unpack(pack_block({n: codes.encode([f]) for n, f in enumerate([own, *crowd])}))
+    tiles = block.signs.reshape(len(block.people), -1, codes.TILE_BYTES)
+    assert _aligned_signs(replace(own, corrected=side_lit), tiles).argmax() == 0
 
 
 @pytest.mark.parametrize(("place", "weak"), [(0, 0), (1500, 0), (5000, 1)])
