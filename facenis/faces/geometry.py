@@ -93,17 +93,13 @@ def typical_landmarks(x: float, y: float, side: float) -> Floats:
 
 
 def scaled(image: Array, scale: float, *, roughly: bool = False) -> Array:
-    """By averaging; or `roughly`, which is quicker and lets a little more noise through."""
+    """By averaging; or `roughly`, which is far quicker and lets a little more noise through."""
     height, width = (max(round(length * scale), 1) for length in image.shape[:2])
-    if not roughly and image.ndim == 2 and image.size <= 2 * _MOST_SAMPLES:
-        return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-    # OpenCV is far quicker at exact halves than at other averages.
-    most = 2 if roughly else 3
-    while image.shape[1] >= most * width and image.shape[0] >= most * height:
+    most = 0 if roughly else 2 * _MOST_SAMPLES  # OpenCV is far quicker at exact halves
+    while image.size > most and image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    if not roughly and scale < 1:
-        image = cv2.resize(image, (2 * width, 2 * height))
-    return cv2.resize(image, (width, height))
+    method = cv2.INTER_LINEAR if roughly else cv2.INTER_AREA
+    return cv2.resize(image, (width, height), interpolation=method)
 
 
 def resample(
