@@ -24,7 +24,7 @@ def install(label: str, projects: "list[Path]", extra: str = "") -> None:
         return
     print(f"Installing into {HOME} ...", file=sys.stderr)
     if not any(HOME.glob("*.stamp")):
-        venv.create(HOME, with_pip=True)
+        venv.create(HOME, with_pip=True, symlinks=sys.platform != "win32")
     editables = [f"--editable={p}{extra if p == ROOT else ''}" for p in projects]
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", *editables], stdout=sys.stderr):
         sys.exit("The installation failed; pip says why above.")
