@@ -64,8 +64,7 @@ class Engine:
     def warm_up(self) -> None:
         """Load the networks and the templates now, so that the first visitor need not wait."""
         gallery = self.snapshot()
-        gallery.pipeline.warm_up()
-        gallery.search(gallery.pipeline.made_up_face(), gallery.policy())
+        gallery.search(gallery.pipeline.warm_up(), gallery.policy())
 
     @property
     def pipeline(self) -> Pipeline:

@@ -170,7 +170,6 @@ def level_range(skin: Floats) -> tuple[float, float]:
     The darkest quarter is that of the upper or the lower half, whichever is lighter, so that
     sunglasses or a black mask do not pass for a shadow.
     """
-    middle = (len(skin) + 1) // 2
-    halves = [np.sort(half, axis=None) for half in (skin[:middle], skin[middle:])]
+    halves = [np.sort(half, axis=None) for half in np.array_split(skin, 2)]
     ordered = np.sort(skin, axis=None)
     return float(max(half[len(half) // 4] for half in halves)), float(ordered[-len(ordered) // 50])

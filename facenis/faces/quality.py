@@ -137,7 +137,7 @@ def _sharpness_and_noise(face: Face, aligned: Floats) -> tuple[float, float]:
     )
     kernel = np.array([1, -2, 1], np.float32)
     jumps = np.sort(np.abs(cv2.sepFilter2D(middle, -1, kernel, kernel)), axis=None)
-    grain = float(jumps[len(jumps) // 2]) / 4
+    grain = float(jumps[len(jumps) // 2]) / 4  # the median; np.median would load numpy.ma
     shrinking = max(face.eye_span / 67, 1)  # to the aligned size, which averages noise away
     return detail / contrast, grain / shrinking / contrast
 

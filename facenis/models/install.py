@@ -46,16 +46,17 @@ class PublishedModel:
 
     def check_installed(self) -> None:
         if not self.path.is_file():
-            raise ModelError(
-                f"the model {self.path} is not installed: run `{self.install_command}`"
-            )
+            raise self._unusable("is not installed")
+
+    def _unusable(self, state: str) -> ModelError:
+        return ModelError(f"the model {self.path} {state}: run `{self.install_command}`")
 
     def read_graph(self) -> bytes:
         self.check_installed()
         try:
             graph = _read_sealed(self.path)
         except OSError as error:
-            raise ModelError(f"cannot read the model {self.path}: {error.strerror}") from None
+            raise self._unusable(f"cannot be read ({error.strerror})") from None
         if graph is None:
             raise ModelError(
                 f"the model {self.path} is damaged: run `{self.install_command}` again"

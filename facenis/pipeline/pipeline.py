@@ -209,10 +209,10 @@ class Pipeline:
     def made_up_face(self) -> Features:
         return self.describe(_noise())
 
-    def warm_up(self) -> None:
-        """Load every model now."""
+    def warm_up(self) -> Features:
+        """Load every model now. Returns the made-up face that went through them."""
         self.find_faces(Photo(np.zeros((32, 32), np.uint8), (32, 32)), thorough=False)
-        self.made_up_face()
+        return self.made_up_face()
 
     def _correct(self, face: Face, aligned: Floats, occlusion: Occlusion) -> Floats:
         """The face with its light taken out, and with what is not face left blank."""
@@ -270,6 +270,7 @@ def as_pipeline(pipeline: Pipeline | str | os.PathLike[str] | None) -> Pipeline:
 
 
 def _noise() -> Face:
+    # Not from numpy.random, which nothing else at start-up loads.
     levels = np.frombuffer(hashlib.shake_128().digest(96 * 84), np.uint8)
     return Face.from_cropped(levels.reshape(96, 84).copy())
 
